@@ -1,0 +1,27 @@
+// npm run bench [-- SUITE… --tables N --partitions N --rounds N]
+import { mkdtempSync, rmSync } from 'node:fs';
+import { cpus, tmpdir, totalmem } from 'node:os';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { benchmarkSql } from './sql.js';
+
+const SUITES = { sql: benchmarkSql };
+const number = (fallback) => ({ type: 'string', default: String(fallback) });
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { tables: number(100), partitions: number(1000), rounds: number(3) },
+});
+const size = { tables: Number(values.tables), partitions: Number(values.partitions) };
+
+console.log(
+  `${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}`,
+);
+for (const name of positionals.length > 0 ? positionals : Object.keys(SUITES)) {
+  if (!SUITES[name]) throw new Error(`There is no suite ${name}. Choose from ${Object.keys(SUITES).join(', ')}.`);
+  const scratch = mkdtempSync(join(tmpdir(), 'metaferry-bench-'));
+  try {
+    await SUITES[name]({ scratch, size, rounds: Number(values.rounds) });
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,107 @@
+import type { Catalog, CatalogReader, CatalogWriter, WritableCatalog } from '../catalog/catalog.js';
+import type { Meter } from '../catalog/progress.js';
+import { ownerOf } from '../model/markers.js';
+import type { ObjectKind, Parameters } from '../model/objects.js';
+import type { Action, CountsByAction } from '../plan/changes.js';
+import type { Comparison } from '../plan/comparison.js';
+import { type Notices, remarkOf } from '../plan/notices.js';
+import type { Plan } from '../plan/plan.js';
+import { closing } from '../support/concurrency.js';
+import { failsAlone, hasCode, MetaferryError, throwIfInterrupted } from '../support/errors.js';
+
+/** What the steps of one run share. */
+export interface Applying {
+  readonly plan: Plan;
+  readonly source: Catalog;
+  readonly target: WritableCatalog;
+  readonly writer: CatalogWriter;
+  readonly comparison: Comparison;
+  readonly signal: AbortSignal | undefined;
+  readonly meter: Meter;
+  readonly applied: CountsByAction;
+  readonly notices: Notices;
+}
+
+/** Makes one write, and counts it or notes why it failed. Says whether it was done. */
+export async function attempt(
+  applying: Applying,
+  action: Action,
+  kind: ObjectKind,
+  name: string,
+  write: () => Promise<void>,
+): Promise<boolean> {
+  throwIfInterrupted(applying.signal);
+  try {
+    await write();
+    applying.applied[action][kind]++;
+    return true;
+  } catch (error) {
+    if (!failsAlone(error)) throw error;
+    applying.notices.add(kind, name, remarkOf(error));
+    return false;
+  } finally {
+    applying.meter.add(1);
+  }
+}
+
+export async function readAfresh<T>(catalog: Catalog, read: (reader: CatalogReader) => Promise<T>): Promise<T> {
+  return closing(await catalog.read(), read);
+}
+
+/** A drop stands only if the source still lacks the object: a table may have been swapped in since the plan. */
+export async function requireStillAbsent(
+  { plan, source }: Applying,
+  exists: (source: CatalogReader) => Promise<boolean>,
+): Promise<void> {
+  if (plan.sourceIsLive && (await readAfresh(source, exists))) throw backInSource();
+}
+
+export function backInSource(): MetaferryError {
+  return new MetaferryError('conflict', 'not dropped: it is back in the source', 'Run again to plan afresh.');
+}
+
+/**
+ * Makes a write that may already have been made: by an attempt whose reply was lost, or by a second run of this job.
+ * If it meets such a sign, the target is read, and the write counts as done if the target holds what was wanted.
+ */
+export async function writeOrFind<T extends object>(
+  { target, comparison }: Applying,
+  wanted: T,
+  write: () => Promise<void>,
+  find: (target: CatalogReader) => Promise<T | undefined>,
+): Promise<void> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await write();
+    } catch (error) {
+      if (!hasCode(error, 'exists', 'conflict', 'outcome-unknown')) throw error;
+      const found = await readAfresh(target, find);
+      if (found && comparison.reconcile(found, wanted).differences.length === 0 && sameOwner(found, wanted)) return;
+      if (error.code === 'exists') {
+        throw new MetaferryError(
+          'conflict',
+          'someone else created it after the plan was made',
+          'Run again to plan afresh.',
+        );
+      }
+      if (error.code === 'conflict' || tries === MOST_TRIES) throw error;
+    }
+  }
+}
+
+/** For a write that does no harm when made twice. */
+export async function repeatIfUnknown(write: () => Promise<void>): Promise<void> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await write();
+    } catch (error) {
+      if (!hasCode(error, 'outcome-unknown') || tries === MOST_TRIES) throw error;
+    }
+  }
+}
+
+export const MOST_TRIES = 5;
+
+function sameOwner(found: { parameters?: Parameters }, wanted: { parameters?: Parameters }): boolean {
+  return ownerOf({ parameters: found.parameters ?? {} }) === ownerOf({ parameters: wanted.parameters ?? {} });
+}

@@ -1,0 +1,40 @@
+import { changedMeanwhile } from '../catalog/preconditions.js';
+import { isStateKey, ownerOf } from '../model/markers.js';
+import { foldName } from '../model/names.js';
+import type { Database } from '../model/objects.js';
+import { filterParameters } from '../model/parameters.js';
+import type { DatabaseStep } from '../plan/plan.js';
+import { hasCode } from '../support/errors.js';
+import { type Applying, attempt, repeatIfUnknown, requireStillAbsent } from './applying.js';
+
+/** Says whether the step was done. */
+export function applyDatabase(
+  applying: Applying,
+  { change, sourceName, before, after }: DatabaseStep,
+): Promise<boolean> {
+  const { writer } = applying;
+  const { name } = change;
+  if (after === undefined) {
+    return attempt(applying, 'drop', 'database', name, async () => {
+      await requireStillAbsent(applying, async (source) =>
+        (await source.databases()).some((database) => foldName(database.name) === foldName(sourceName)),
+      );
+      await repeatIfUnknown(() => writer.dropDatabase(name));
+    });
+  }
+  if (before === undefined) {
+    return attempt(applying, 'create', 'database', name, () =>
+      repeatIfUnknown(() => writer.createDatabase(after)).catch((error: unknown) => {
+        // Whoever made it meanwhile, it serves as a container.
+        if (!hasCode(error, 'exists')) throw error;
+      }),
+    );
+  }
+  const edit = (current: Database): Database => {
+    if (ownerOf(current) !== ownerOf(before) && ownerOf(current) !== ownerOf(after))
+      throw changedMeanwhile('its owner changed');
+    const own = filterParameters(after.parameters, (key) => !isStateKey(key));
+    return { ...after, parameters: { ...own, ...filterParameters(current.parameters, isStateKey) } };
+  };
+  return attempt(applying, 'update', 'database', name, () => repeatIfUnknown(() => writer.updateDatabase(name, edit)));
+}

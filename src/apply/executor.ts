@@ -1,0 +1,72 @@
+import type { Catalog, WritableCatalog } from '../catalog/catalog.js';
+import { Meter, type RunContext } from '../catalog/progress.js';
+import { type CountsByAction, type Notice, totalOf, zeroByAction } from '../plan/changes.js';
+import type { Comparison } from '../plan/comparison.js';
+import { Notices } from '../plan/notices.js';
+import { countChanges, type Plan, type TableStep } from '../plan/plan.js';
+import { forEachConcurrently } from '../support/concurrency.js';
+import { MetaferryError } from '../support/errors.js';
+import type { Applying } from './applying.js';
+import { applyDatabase } from './databases.js';
+import { applyFunctions } from './functions.js';
+import { applyTables } from './tables.js';
+
+export interface ApplyInput {
+  readonly plan: Plan;
+  readonly source: Catalog;
+  readonly target: WritableCatalog;
+  readonly comparison: Comparison;
+  readonly context: RunContext;
+}
+
+export interface Outcome {
+  readonly applied: CountsByAction;
+  readonly notices: readonly Notice[];
+  /** What ended the run before its last step: an interrupt, or the loss of a catalog. */
+  readonly stoppedBy?: MetaferryError;
+}
+
+/** Carries out a plan. Objects that fail do so alone; whatever happens, the outcome says what was written. */
+export async function applyPlan({ plan, source, target, comparison, context }: ApplyInput): Promise<Outcome> {
+  const [applied, notices] = [zeroByAction(), new Notices()];
+  if (plan.databases.length + plan.tables.length + plan.functions.length === 0) return { applied, notices: [] };
+  const writer = await target.write();
+  const meter = new Meter(context, 'applying', totalOf(countChanges(plan)));
+  try {
+    await applyInOrder({ plan, source, target, writer, comparison, signal: context.signal, meter, applied, notices });
+    return { applied, notices: notices.list() };
+  } catch (error) {
+    if (!(error instanceof MetaferryError)) throw error;
+    return { applied, notices: notices.list(), stoppedBy: error };
+  }
+}
+
+/** Containers come before their contents and views after their tables. Drops come last, so a rename leaves no gap. */
+async function applyInOrder(applying: Applying): Promise<void> {
+  const { plan, target } = applying;
+  const missing = new Set<string>();
+  await forEachConcurrently(
+    plan.databases.filter(({ after }) => after),
+    target.concurrency,
+    async (step) => {
+      if (!(await applyDatabase(applying, step)) && step.before === undefined) missing.add(step.change.name);
+    },
+  );
+  const hasDatabase = ({ database }: { database: string }): boolean => !missing.has(database);
+  const tables = (wanted: (step: TableStep) => boolean): Promise<void> =>
+    applyTables(applying, plan.tables.filter(hasDatabase).filter(wanted));
+
+  await tables(({ write, change }) => write !== 'drop' && !change.isView);
+  await forEachConcurrently(plan.functions.filter(hasDatabase), target.concurrency, (group) =>
+    applyFunctions(applying, group),
+  );
+  await tables(({ write, change }) => write !== 'drop' && change.isView === true);
+  await tables(({ write }) => write === 'drop');
+  await forEachConcurrently(
+    plan.databases.filter(({ after }) => !after),
+    target.concurrency,
+    async (step) => {
+      await applyDatabase(applying, step);
+    },
+  );
+}

@@ -1,0 +1,73 @@
+import { EMPTY_STATE, type JobState, jobsWithState, readState, withState } from '../model/markers.js';
+import { foldName } from '../model/names.js';
+import type { Parameters } from '../model/objects.js';
+import { functionDigest } from '../plan/function-planner.js';
+import { remarkOf } from '../plan/notices.js';
+import type { FunctionGroup, FunctionStep } from '../plan/plan.js';
+import { failsAlone } from '../support/errors.js';
+import { type Applying, attempt, repeatIfUnknown, requireStillAbsent, writeOrFind } from './applying.js';
+
+/** The job's state announces new functions before they are written and claims them after, so a kill loses none. */
+export async function applyFunctions(applying: Applying, group: FunctionGroup): Promise<void> {
+  const owned = new Set(group.owned);
+  const arriving = group.steps.flatMap(({ after }) => (after && !owned.has(after.name) ? [after] : []));
+  const pendingFunctions = Object.fromEntries(
+    arriving.map((definition) => [definition.name, functionDigest(definition)]),
+  );
+  try {
+    if (arriving.length > 0) await saveState(applying, group, { functions: [...owned], pendingFunctions });
+    for (const step of group.steps) {
+      if (!(await applyFunction(applying, group, step))) continue;
+      if (step.after) owned.add(step.after.name);
+      else if (step.before) owned.delete(step.before.name);
+    }
+    await saveState(applying, group, { functions: [...owned], pendingFunctions: {} });
+  } catch (error) {
+    if (!failsAlone(error)) throw error;
+    applying.notices.add('function', `${group.database}.*`, remarkOf(error));
+  }
+}
+
+function applyFunction(
+  applying: Applying,
+  group: FunctionGroup,
+  { change, before, after }: FunctionStep,
+): Promise<boolean> {
+  const { writer } = applying;
+  if (after === undefined) {
+    return attempt(applying, 'drop', 'function', change.name, async () => {
+      await requireStillAbsent(applying, async (source) =>
+        (await source.functions(group.sourceDatabase)).some(({ name }) => foldName(name) === before?.name),
+      );
+      if (before) await repeatIfUnknown(() => writer.dropFunction(before));
+    });
+  }
+  const write = async (): Promise<void> => {
+    if (before === undefined) await writer.createFunction(after);
+    else if (change.differences.length > 0) await writer.updateFunction({ before, after });
+  };
+  return attempt(applying, before ? 'update' : 'create', 'function', change.name, () =>
+    writeOrFind(applying, after, write, async (target) =>
+      (await target.functions(after.database)).find(({ name }) => name === after.name),
+    ),
+  );
+}
+
+async function saveState({ plan, writer }: Applying, group: FunctionGroup, state: JobState): Promise<void> {
+  if (group.owned === undefined) return;
+  const edit = (parameters: Parameters): Parameters => {
+    let result = parameters;
+    for (const job of jobsWithState(parameters)) {
+      // A function has one owner, so one that was adopted leaves its former job's list.
+      const theirs = plan.jobNames.includes(job) ? EMPTY_STATE : readState(parameters, job);
+      const functions = theirs.functions.filter((name) => !state.functions.includes(name));
+      if (theirs === EMPTY_STATE || functions.length < theirs.functions.length) {
+        result = withState(result, job, { ...theirs, functions });
+      }
+    }
+    return withState(result, plan.job, state);
+  };
+  await repeatIfUnknown(() =>
+    writer.updateDatabase(group.database, (current) => ({ ...current, parameters: edit(current.parameters) })),
+  );
+}

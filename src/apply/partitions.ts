@@ -1,0 +1,114 @@
+import type { ItemFailure, Update } from '../catalog/catalog.js';
+import { getPage } from '../catalog/partition-pages.js';
+import { partitionKey, partitionName } from '../model/names.js';
+import type { Partition, Table } from '../model/objects.js';
+import type { Action } from '../plan/changes.js';
+import { remarkOf } from '../plan/notices.js';
+import type { TableStep } from '../plan/plan.js';
+import { forEachConcurrently } from '../support/concurrency.js';
+import { failsAlone, hasCode, throwIfInterrupted } from '../support/errors.js';
+import { type Applying, backInSource, MOST_TRIES, readAfresh } from './applying.js';
+
+type Failures = readonly ItemFailure<Partition>[];
+
+/** Writes one table's partition changes, a page at a time. `table` is the table as it now stands in the target. */
+export async function applyPartitions(applying: Applying, step: TableStep, table: Table): Promise<void> {
+  const { plan, writer, target } = applying;
+  const eachPage = <P>(pages: readonly P[], work: (page: P) => Promise<void>): Promise<void> =>
+    forEachConcurrently(pages, target.capabilities.pagesInFlight, work);
+  const write = async (action: Action, items: readonly Partition[], work: () => Promise<Failures>): Promise<void> => {
+    throwIfInterrupted(applying.signal);
+    const failures = await work().catch((error: unknown) => {
+      if (!failsAlone(error)) throw error;
+      return items.map((item) => ({ item, error }));
+    });
+    for (const { item, error } of failures) {
+      applying.notices.addForPartition(
+        step.change.name,
+        partitionName(table.partitionKeys, item.values),
+        remarkOf(error),
+      );
+    }
+    applying.applied[action].partition += items.length - failures.length;
+    applying.meter.add(items.length);
+  };
+
+  await eachPage(step.pages.create, (page) => {
+    const partitions = getPage(plan.spool, page);
+    return write('create', partitions, async () =>
+      settle(applying, table, await writer.createPartitions(table, partitions)),
+    );
+  });
+  await eachPage(step.pages.update, (page) => {
+    const [befores, afters] = [getPage(plan.spool, page.before), getPage(plan.spool, page.after)];
+    const updates = afters.map((after, index) => ({ before: befores[index] as Partition, after }));
+    return write('update', afters, async () => settle(applying, table, await writer.updatePartitions(table, updates)));
+  });
+  await eachPage(step.pages.drop, (page) => {
+    const partitions = getPage(plan.spool, page);
+    return write('drop', partitions, () => drop(applying, step, table, partitions));
+  });
+}
+
+/** Reads the partitions that turned out to exist, to be missing or to be in doubt, and writes what each still needs. */
+async function settle(applying: Applying, table: Table, first: Failures): Promise<Failures> {
+  const { writer, target, comparison } = applying;
+  let failures = first;
+  for (let tries = 1; tries < MOST_TRIES; tries++) {
+    const isOpen = ({ error }: ItemFailure<Partition>): boolean =>
+      hasCode(error, 'exists', 'not-found', 'outcome-unknown');
+    const open = failures.filter(isOpen).map(({ item }) => item);
+    if (open.length === 0) break;
+    const found = await readAfresh(target, (reader) =>
+      reader.partitionsByValues(
+        table,
+        open.map(({ values }) => values),
+      ),
+    );
+    const currents = new Map(found.map((partition) => [partitionKey(partition), partition]));
+    const creates: Partition[] = [];
+    const updates: Update<Partition>[] = [];
+    for (const wanted of open) {
+      const before = currents.get(partitionKey(wanted));
+      const reconciled = before && comparison.reconcile(before, wanted);
+      if (!before || !reconciled) creates.push(wanted);
+      else if (reconciled.differences.length > 0) updates.push({ before, after: reconciled.after });
+    }
+    failures = [
+      ...failures.filter((failure) => !isOpen(failure)),
+      ...(creates.length > 0 ? await writer.createPartitions(table, creates) : []),
+      ...(updates.length > 0 ? await writer.updatePartitions(table, updates) : []),
+    ];
+  }
+  return failures;
+}
+
+async function drop(
+  applying: Applying,
+  step: TableStep,
+  table: Table,
+  partitions: readonly Partition[],
+): Promise<Failures> {
+  const returned = !applying.plan.sourceIsLive
+    ? []
+    : await readAfresh(applying.source, async (reader) => {
+        const source = await reader.table(step.source.database, step.source.name);
+        return source
+          ? reader.partitionsByValues(
+              source,
+              partitions.map(({ values }) => values),
+            )
+          : [];
+      });
+  const stays = new Set(returned.map(partitionKey));
+  const failures: ItemFailure<Partition>[] = returned.map((item) => ({ item, error: backInSource() }));
+  let open = partitions.filter((partition) => !stays.has(partitionKey(partition)));
+  for (let tries = 1; open.length > 0; tries++) {
+    const failed = await applying.writer.dropPartitions(table, open);
+    const isInDoubt = ({ error }: ItemFailure<Partition>): boolean =>
+      error.code === 'outcome-unknown' && tries < MOST_TRIES;
+    failures.push(...failed.filter((failure) => !isInDoubt(failure)));
+    open = failed.filter(isInDoubt).map(({ item }) => item);
+  }
+  return failures;
+}

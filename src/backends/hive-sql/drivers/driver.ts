@@ -1,0 +1,70 @@
+import type { CharacterSet } from '../../../catalog/capabilities.js';
+import { MetaferryError } from '../../../support/errors.js';
+import type { Value } from '../sql.js';
+
+export class DuplicateKey extends MetaferryError {
+  constructor(said: string) {
+    super('rejected', `the database refused it: ${said}`);
+  }
+}
+
+export type Row = readonly unknown[];
+
+export interface ColumnInfo {
+  readonly table: string;
+  readonly name: string;
+  /** An insert must give it a value. */
+  readonly isRequired: boolean;
+  readonly maxCharacters?: number;
+  readonly maxBytes?: number;
+  readonly characters?: CharacterSet;
+}
+
+/**
+ * Statements run in the order given. Integers come back as numbers. Failures are MetaferryErrors: `throttled` for a
+ * deadlock or a lock that timed out, `unreachable` once the connection is gone.
+ */
+export interface Connection {
+  query(text: string): Promise<Row[]>;
+  /** The first column of a result that may have millions of rows. */
+  queryIds(text: string): Promise<number[]>;
+  execute(text: string): Promise<void>;
+  /** `into` is a table with its columns: `"CDS" ("CD_ID")`. */
+  insert(into: string, rows: readonly (readonly Value[])[]): Promise<void>;
+  /** A read sees one moment throughout; a write sees what others commit. */
+  begin(purpose: 'read' | 'write'): Promise<void>;
+  describe(): Promise<ColumnInfo[]>;
+  close(): Promise<void>;
+}
+
+export interface Driver {
+  /** Whether several connections can write at once, under row locks. */
+  readonly hasRowLocks: boolean;
+  literal(value: Value): string;
+  connect(): Promise<Connection>;
+}
+
+/** Multi-row inserts of about `longest` characters each. */
+export function* insertStatements(
+  into: string,
+  rows: readonly (readonly Value[])[],
+  literal: (value: Value) => string,
+  longest: number,
+): Generator<string> {
+  let tuples = '';
+  for (const row of rows) {
+    let tuple = '(';
+    for (let index = 0; index < row.length; index++)
+      tuple += index === 0 ? literal(row[index]) : `,${literal(row[index])}`;
+    if (tuples !== '' && tuples.length + tuple.length > longest) {
+      yield `INSERT INTO ${into} VALUES ${tuples}`;
+      tuples = '';
+    }
+    tuples += tuples === '' ? `${tuple})` : `,${tuple})`;
+  }
+  if (tuples !== '') yield `INSERT INTO ${into} VALUES ${tuples}`;
+}
+
+export function hex(bytes: Uint8Array): string {
+  return Buffer.from(bytes).toString('hex');
+}

@@ -1,0 +1,169 @@
+import type { TLSSocket } from 'node:tls';
+import { checkServerIdentity } from 'node:tls';
+import mysql from 'mysql2';
+import type { HostAndPort } from '../../../catalog/address.js';
+import { type MetaferryError, systemCode } from '../../../support/errors.js';
+import type { ServerAddress } from '../address.js';
+import type { Value } from '../sql.js';
+import { mysqlCharacterSet } from './character-sets.js';
+import { type ColumnInfo, type Connection, type Driver, hex, insertStatements, type Row } from './driver.js';
+import { CONNECT_TIMEOUT_MS, connectToAny, type FailureKind, NoTls, serverError, type TlsOptions } from './servers.js';
+
+const FAILURES: readonly [FailureKind, readonly number[]][] = [
+  ['login', [1045, 1130, 1251, 1698, 1862, 3118, 3159, 4151]],
+  ['no-database', [1044, 1049]],
+  ['privilege', [1142, 1143, 1227]],
+  ['read-only', [1290, 1792, 1836]],
+  ['lock', [1205, 1213]],
+  ['duplicate', [1062]],
+  ['disk', [1021, 1114]],
+  ['gone', [1040, 1047, 1053, 1203, 1226, 1317, 1927, 4031]],
+];
+
+// Strict mode makes the server refuse what it would otherwise cut. Setting the whole mode also turns off
+// NO_BACKSLASH_ESCAPES, on which the quoting below depends.
+const SESSION = [
+  "SET NAMES utf8mb4, sql_mode = 'ANSI_QUOTES,STRICT_ALL_TABLES', autocommit = 1",
+  'SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED',
+];
+const NEEDS_ESCAPE = /['\\\0]/;
+
+function literal(value: Value): string {
+  if (typeof value === 'string') return NEEDS_ESCAPE.test(value) ? mysql.escape(value) : `'${value}'`;
+  if (typeof value === 'number') return String(value);
+  if (typeof value === 'boolean') return value ? '1' : '0';
+  return value ? `x'${hex(value)}'` : 'NULL';
+}
+
+export function mysqlDriver(address: ServerAddress): Driver {
+  return {
+    hasRowLocks: true,
+    literal,
+    connect: () => connectToAny(address, (host, tls) => MysqlConnection.open(address, host, tls)),
+  };
+}
+
+class MysqlConnection implements Connection {
+  readonly #address: ServerAddress;
+  readonly #client: mysql.Connection;
+  #packetSize = 0;
+
+  private constructor(address: ServerAddress, client: mysql.Connection) {
+    this.#address = address;
+    this.#client = client;
+  }
+
+  static async open(
+    address: ServerAddress,
+    { host, port }: HostAndPort,
+    tls: TlsOptions | undefined,
+  ): Promise<Connection> {
+    const { user, password, database } = address;
+    const client = mysql.createConnection({
+      ...{ host, port, user, password, database },
+      ssl: tls && { ...tls, verifyIdentity: tls.verifiesName },
+      charset: 'utf8mb4',
+      connectTimeout: CONNECT_TIMEOUT_MS,
+      enableKeepAlive: true,
+      keepAliveInitialDelay: 30_000,
+      rowsAsArray: true,
+      trace: false,
+      flags: ['-LOCAL_FILES'],
+    });
+    // The statement in flight, or the next one, reports a lost connection.
+    client.on('error', () => {});
+    if (tls?.verifiesName) requireNameBeforeLogin(client, host);
+    const connection = new MysqlConnection(address, client);
+    try {
+      await new Promise<void>((resolve, reject) => client.connect((error) => (error ? reject(error) : resolve())));
+    } catch (error) {
+      client.destroy();
+      throw systemCode(error) === 'HANDSHAKE_NO_SSL_SUPPORT' ? new NoTls() : connection.#translate(error);
+    }
+    for (const statement of SESSION) await connection.execute(statement);
+    connection.#packetSize = Number((await connection.query('SELECT @@max_allowed_packet'))[0]?.[0]);
+    return connection;
+  }
+
+  query(text: string): Promise<Row[]> {
+    return new Promise((resolve, reject) => {
+      this.#client.query(text, (error, rows) =>
+        error ? reject(this.#translate(error)) : resolve(rows as unknown as Row[]),
+      );
+    });
+  }
+
+  async queryIds(text: string): Promise<number[]> {
+    const ids: number[] = [];
+    let failure: unknown;
+    this.#client
+      .query(text)
+      .on('result', (row: Row) => ids.push(row[0] as number))
+      .on('error', (error) => {
+        failure = error;
+      });
+    // A streamed query hears nothing of a cut connection, but the statement queued behind it does.
+    await this.query('SELECT 1');
+    if (failure) throw this.#translate(failure);
+    return ids;
+  }
+
+  async execute(text: string): Promise<void> {
+    await this.query(text);
+  }
+
+  async insert(into: string, rows: readonly (readonly Value[])[]): Promise<void> {
+    const longest = Math.min(500_000, this.#packetSize / 4);
+    for (const statement of insertStatements(into, rows, literal, longest)) await this.execute(statement);
+  }
+
+  async begin(purpose: 'read' | 'write'): Promise<void> {
+    if (purpose === 'write') return this.execute('START TRANSACTION');
+    await this.execute('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ');
+    await this.execute('START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY');
+  }
+
+  async describe(): Promise<ColumnInfo[]> {
+    const rows = await this.query(
+      `SELECT TABLE_NAME, COLUMN_NAME, DATA_TYPE, CHARACTER_MAXIMUM_LENGTH, CHARACTER_OCTET_LENGTH, CHARACTER_SET_NAME,
+         IS_NULLABLE = 'NO' AND COLUMN_DEFAULT IS NULL AND EXTRA = ''
+       FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = DATABASE()`,
+    );
+    // Quoting can double a value, and a statement must fit in one packet.
+    const fitsPacket = Math.floor(this.#packetSize / 2) - 2000;
+    return rows.map(([table, name, type, characters, bytes, characterSet, isRequired]) => {
+      const isText = String(type).endsWith('text');
+      const countsBytes = isText && String(characterSet).startsWith('utf8');
+      return {
+        table: String(table),
+        name: String(name),
+        isRequired: Boolean(isRequired),
+        maxCharacters: characters === null || countsBytes ? undefined : Number(characters),
+        maxBytes: isText ? Math.min(fitsPacket, countsBytes ? Number(bytes) : Infinity) : undefined,
+        characters: characterSet === null ? undefined : mysqlCharacterSet(String(characterSet)),
+      };
+    });
+  }
+
+  close(): Promise<void> {
+    return new Promise((resolve) => {
+      const giveUp = setTimeout(() => resolve(this.#client.destroy()), 1000);
+      this.#client.end(() => resolve(clearTimeout(giveUp)));
+    });
+  }
+
+  #translate(error: unknown): MetaferryError {
+    const { errno = 0, fatal = false } = error as { errno?: number; fatal?: boolean };
+    const kind =
+      FAILURES.find(([, numbers]) => numbers.includes(errno))?.[0] ?? (fatal || errno < 1000 ? 'gone' : 'other');
+    return serverError(kind, error, this.#address);
+  }
+}
+
+/** The driver checks the certificate's name only when the host is no IP address. */
+function requireNameBeforeLogin(client: mysql.Connection, host: string): void {
+  const inner = client as unknown as { stream: TLSSocket; startTLS(done: (error?: Error) => void): void };
+  const startTls = inner.startTLS.bind(client);
+  inner.startTLS = (done) =>
+    startTls((error) => done(error ?? checkServerIdentity(host, inner.stream.getPeerCertificate())));
+}

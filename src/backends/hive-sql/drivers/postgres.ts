@@ -1,0 +1,175 @@
+import { finished } from 'node:stream/promises';
+import { checkServerIdentity } from 'node:tls';
+import pg from 'pg';
+import { from as copyFrom } from 'pg-copy-streams';
+import type { HostAndPort } from '../../../catalog/address.js';
+import type { CharacterSet } from '../../../catalog/capabilities.js';
+import { Semaphore } from '../../../support/concurrency.js';
+import { type MetaferryError, messageOf } from '../../../support/errors.js';
+import type { ServerAddress } from '../address.js';
+import type { Value } from '../sql.js';
+import { characterSet } from './character-sets.js';
+import { type ColumnInfo, type Connection, type Driver, hex, type Row } from './driver.js';
+import { CONNECT_TIMEOUT_MS, connectToAny, type FailureKind, NoTls, serverError, type TlsOptions } from './servers.js';
+
+/** By the start of the SQLSTATE. */
+const FAILURES: readonly [FailureKind, RegExp][] = [
+  ['login', /^28/],
+  ['no-database', /^3D/],
+  ['privilege', /^42501/],
+  ['read-only', /^25006/],
+  ['lock', /^(40|55P03)/],
+  ['duplicate', /^23505/],
+  ['disk', /^53100/],
+  ['gone', /^(08|57P|53300|25P03)/],
+];
+
+const TYPES = {
+  getTypeParser: (type: number) => (type === pg.types.builtins.INT8 ? Number : pg.types.getTypeParser(type)),
+} as pg.CustomTypesConfig;
+
+function literal(value: Value): string {
+  if (typeof value === 'string') return pg.escapeLiteral(value);
+  if (typeof value === 'number' || typeof value === 'boolean') return String(value);
+  return value ? `decode('${hex(value)}', 'hex')` : 'NULL';
+}
+
+const COPY_ESCAPES: Record<string, string> = { '\\': '\\\\', '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+
+function copyField(value: Value): string {
+  if (typeof value === 'string') return value.replace(/[\\\n\r\t]/g, (char) => COPY_ESCAPES[char] ?? char);
+  if (typeof value === 'number') return String(value);
+  if (typeof value === 'boolean') return value ? '1' : '0';
+  return value ? `\\\\x${hex(value)}` : '\\N';
+}
+
+export function postgresDriver(address: ServerAddress): Driver {
+  return {
+    hasRowLocks: true,
+    literal,
+    connect: () => connectToAny(address, (host, tls) => PostgresConnection.open(address, host, tls)),
+  };
+}
+
+class PostgresConnection implements Connection {
+  readonly #address: ServerAddress;
+  readonly #client: pg.Client;
+  readonly #turn = new Semaphore(1);
+
+  private constructor(address: ServerAddress, client: pg.Client) {
+    this.#address = address;
+    this.#client = client;
+  }
+
+  static async open(
+    address: ServerAddress,
+    { host, port }: HostAndPort,
+    tls: TlsOptions | undefined,
+  ): Promise<Connection> {
+    const { user, password, database, schema } = address;
+    const client = new pg.Client({
+      ...{ host, port, user, password, database },
+      ssl: tls
+        ? { ...tls, checkServerIdentity: (_, peer) => (tls.verifiesName ? checkServerIdentity(host, peer) : undefined) }
+        : false,
+      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+      keepAlive: true,
+      keepAliveInitialDelayMillis: 30_000,
+      application_name: 'metaferry',
+      types: TYPES,
+    });
+    // The statement in flight, or the next one, reports a lost connection.
+    client.on('error', () => {});
+    const connection = new PostgresConnection(address, client);
+    try {
+      await client.connect();
+    } catch (error) {
+      await connection.close();
+      if (/does not support SSL/.test(messageOf(error))) throw new NoTls();
+      throw /password must be/.test(messageOf(error))
+        ? serverError('login', 'it needs a password', address)
+        : connection.#translate(error);
+    }
+    if (schema) await connection.execute(`SET search_path = ${schema.split(',').map(literal).join(',')}`);
+    return connection;
+  }
+
+  query(text: string): Promise<Row[]> {
+    return this.#run(async () => (await this.#client.query({ text, rowMode: 'array' })).rows);
+  }
+
+  queryIds(text: string): Promise<number[]> {
+    return this.#run(async () => {
+      const ids: number[] = [];
+      const query = new pg.Query({ text, rowMode: 'array' } as pg.QueryConfig);
+      await new Promise((resolve, reject) => {
+        this.#client.query(
+          query
+            .on('row', (row) => ids.push(row[0]))
+            .on('end', resolve)
+            .on('error', reject),
+        );
+      });
+      return ids;
+    });
+  }
+
+  async execute(text: string): Promise<void> {
+    await this.#run(() => this.#client.query(text));
+  }
+
+  insert(into: string, rows: readonly (readonly Value[])[]): Promise<void> {
+    const data = rows.map((row) => `${row.map(copyField).join('\t')}\n`).join('');
+    return this.#run(() => finished(this.#client.query(copyFrom(`COPY ${into} FROM STDIN`)).end(data)));
+  }
+
+  begin(purpose: 'read' | 'write'): Promise<void> {
+    const level = purpose === 'read' ? 'REPEATABLE READ READ ONLY' : 'READ COMMITTED';
+    // Every statement here goes by an index. Tables that were just filled have no statistics to say so.
+    return this.execute(
+      `BEGIN ISOLATION LEVEL ${level}; SET LOCAL lock_timeout = '50s'; SET LOCAL enable_seqscan = off;
+       SELECT set_config(name, 'off', true) FROM (VALUES ('jit')) AS s(name) WHERE current_setting(name, true) = 'on'`,
+    );
+  }
+
+  async describe(): Promise<ColumnInfo[]> {
+    const encoding = String((await this.query('SHOW server_encoding'))[0]?.[0]).toLowerCase();
+    const limited = ['utf8', 'sql_ascii'].includes(encoding) ? undefined : characterSet(encoding);
+    const characters: CharacterSet = {
+      description: `${limited?.description ?? 'text'} without NUL`,
+      holds: (char) => char !== '\0' && (limited?.holds(char) ?? true),
+    };
+    const rows = await this.query(
+      `SELECT c.relname::text, a.attname::text, a.attnotnull AND NOT a.atthasdef,
+         CASE WHEN a.atttypid IN (1042, 1043) AND a.atttypmod > 0 THEN a.atttypmod - 4 END
+       FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
+       WHERE c.relkind IN ('r', 'p', 'v') AND pg_table_is_visible(c.oid) AND a.attnum > 0 AND NOT a.attisdropped`,
+    );
+    return rows.map(([table, name, isRequired, length]) => ({
+      table: String(table),
+      name: String(name),
+      isRequired: isRequired === true,
+      [encoding === 'sql_ascii' ? 'maxBytes' : 'maxCharacters']: length ?? undefined,
+      characters,
+    }));
+  }
+
+  close(): Promise<void> {
+    return this.#client.end().catch(() => {});
+  }
+
+  #run<T>(work: () => Promise<T>): Promise<T> {
+    return this.#turn.run(work).catch((error: unknown) => {
+      throw this.#translate(error);
+    });
+  }
+
+  #translate(error: unknown): MetaferryError {
+    if (!(error instanceof pg.DatabaseError)) return serverError('gone', error, this.#address);
+    return serverError(
+      FAILURES.find(([, state]) => state.test(error.code ?? ''))?.[0] ?? 'other',
+      error,
+      this.#address,
+    );
+  }
+}

@@ -1,0 +1,114 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import Sqlite from 'libsql';
+import { backOff } from '../../../support/concurrency.js';
+import { invalidInput, MetaferryError, messageOf, systemCode } from '../../../support/errors.js';
+import type { Value } from '../sql.js';
+import { type ColumnInfo, type Connection, type Driver, hex, insertStatements, type Row } from './driver.js';
+
+const LONGEST_WAIT_MS = 60_000;
+
+function literal(value: Value): string {
+  if (typeof value === 'string') {
+    return value.includes('\0') ? `CAST(x'${hex(Buffer.from(value))}' AS TEXT)` : `'${value.replaceAll("'", "''")}'`;
+  }
+  if (typeof value === 'number') return String(value);
+  if (typeof value === 'boolean') return value ? '1' : '0';
+  return value ? `x'${hex(value)}'` : 'NULL';
+}
+
+export function sqliteDriver(path: string): Driver {
+  return { hasRowLocks: false, literal, connect: async () => new SqliteConnection(path) };
+}
+
+class SqliteConnection implements Connection {
+  readonly #path: string;
+  readonly #file: Sqlite.Database;
+
+  constructor(path: string) {
+    this.#path = path;
+    try {
+      this.#file = new Sqlite(path);
+      this.#file.exec('PRAGMA foreign_keys = ON');
+    } catch {
+      throw invalidInput(
+        `Cannot open ${path} as a SQLite catalog.`,
+        'Check that its folder exists, and its permissions.',
+      );
+    }
+  }
+
+  /** Rows cross from the library as one JSON text: that is quicker, and its own strings end at a NUL. */
+  query(text: string): Promise<Row[]> {
+    return this.#run(() => {
+      const columns = this.#file
+        .prepare(text)
+        .columns()
+        .map((_, index) => `c${index}`);
+      const all = `WITH result(${columns}) AS (${text}) SELECT json_group_array(json_array(${columns})) FROM result`;
+      const [[json]] = this.#file.prepare(all).raw().all() as [[string]];
+      return JSON.parse(json) as Row[];
+    });
+  }
+
+  async queryIds(text: string): Promise<number[]> {
+    return (await this.query(`WITH ids(id) AS (${text}) SELECT json_group_array(id) || '' FROM ids`)).flatMap(
+      ([json]) => JSON.parse(String(json)) as number[],
+    );
+  }
+
+  async execute(text: string): Promise<void> {
+    await this.#run(() => this.#file.exec(text));
+  }
+
+  async insert(into: string, rows: readonly (readonly Value[])[]): Promise<void> {
+    for (const statement of insertStatements(into, rows, literal, 200_000)) await this.execute(statement);
+  }
+
+  begin(purpose: 'read' | 'write'): Promise<void> {
+    return this.execute(purpose === 'read' ? 'BEGIN' : 'BEGIN IMMEDIATE');
+  }
+
+  async describe(): Promise<ColumnInfo[]> {
+    const rows = await this.query(
+      `SELECT t.name, c.name, c."notnull" AND c.dflt_value IS NULL
+       FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'`,
+    );
+    return rows.map(([table, name, isRequired]) => ({
+      table: String(table),
+      name: String(name),
+      isRequired: isRequired === 1,
+    }));
+  }
+
+  async close(): Promise<void> {
+    this.#file.close();
+  }
+
+  /** The library is synchronous, so this gives signals and timers their turn, and waits for locks without blocking. */
+  async #run<T>(work: () => T): Promise<T> {
+    await nextTurn();
+    const deadline = Date.now() + LONGEST_WAIT_MS;
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return work();
+      } catch (error) {
+        if (!/database is locked/.test(messageOf(error)) || Date.now() > deadline) throw this.#translate(error);
+        await backOff(attempt, 2, 200);
+      }
+    }
+  }
+
+  #translate(error: unknown): MetaferryError {
+    const said = `${systemCode(error) ?? ''} ${messageOf(error)}`;
+    const path = this.#path;
+    if (/not a database/.test(said))
+      return invalidInput(`${path} is not a SQLite file.`, 'Name a catalog that metaferry made, or a new file.');
+    if (/malformed/.test(said))
+      return new MetaferryError('damaged', `${path} is damaged.`, 'Restore it, or sync into a new file.');
+    if (/is locked/.test(said))
+      return new MetaferryError('storage', `Another program keeps ${path} locked.`, 'Run again when it has ended.');
+    if (/readonly|disk|unable to open/i.test(said))
+      return new MetaferryError('storage', `Cannot use ${path}: ${messageOf(error)}.`);
+    return new MetaferryError('rejected', `the database refused it: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,70 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { AddressSettings } from '../../catalog/address.js';
+import type { OpenOptions, WritableCatalog } from '../../catalog/catalog.js';
+import { EMPTY_READER } from '../../catalog/reading.js';
+import { invalidInput } from '../../support/errors.js';
+import { labelOf } from './address.js';
+import { EMBEDDED_CAPABILITIES } from './capabilities.js';
+import { sqliteDriver } from './drivers/sqlite.js';
+import { createEmbeddedSchema, hasEmbeddedSchema } from './embedded-schema.js';
+import { Pool } from './pool.js';
+import { openReader } from './reader.js';
+import { Schema } from './schema.js';
+import type { Metastore } from './session.js';
+import { IdSource } from './write/ids.js';
+import { SqlWriter } from './writer.js';
+
+/** A metastore's tables in one SQLite file, which the first write creates. */
+export async function openEmbeddedCatalog(text: string, options: OpenOptions): Promise<WritableCatalog> {
+  const [, given = '', query] = /^sqlite:(?:\/\/)?([^?]*)(?:\?(.*))?$/is.exec(text) ?? [];
+  if (given === '') throw invalidInput('The sqlite: address names no file.', 'Write sqlite:replica.db.');
+  const settings = new AddressSettings(query);
+  const catalog = settings.get('catalog')?.toLowerCase() || 'hive';
+  settings.refuseUnknown();
+  const [path, label] = [resolve(given), `sqlite:${given}${labelOf({ catalog })}`];
+  if (!existsSync(dirname(path)))
+    throw invalidInput(`The folder of ${label} does not exist.`, `Create ${dirname(path)} first.`);
+  const driver = sqliteDriver(path);
+  const pool = new Pool(driver, 1);
+
+  let metastore: Metastore | undefined;
+  const find = async (): Promise<Metastore | undefined> => {
+    if (metastore || !existsSync(path)) return metastore;
+    metastore = await pool.read(async (connection) => {
+      if (!(await hasEmbeddedSchema(connection, given))) return undefined;
+      const schema = new Schema(await connection.describe(), label, false);
+      return {
+        driver,
+        schema,
+        catalog,
+        irregularNames: new Map(),
+        warn: (message) => options.warn(`${label}: ${message}`),
+      };
+    });
+    return metastore;
+  };
+  try {
+    if (!(await find()) && options.role === 'source') {
+      throw invalidInput(`There is no catalog at ${label}.`, 'Check the path; a sync into that address creates one.');
+    }
+  } catch (error) {
+    await pool.close();
+    throw error;
+  }
+  return {
+    label,
+    endpoint: `${existsSync(path) ? realpathSync(path) : path}/${catalog}`,
+    concurrency: 2,
+    capabilities: EMBEDDED_CAPABILITIES,
+    async read() {
+      const found = await find();
+      return found ? openReader(pool, found, undefined) : EMPTY_READER;
+    },
+    async write() {
+      await pool.write((connection) => createEmbeddedSchema(connection, given));
+      return new SqlWriter((await find()) as Metastore, pool, new IdSource(undefined));
+    },
+    close: () => pool.close(),
+  };
+}

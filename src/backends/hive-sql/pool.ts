@@ -1,0 +1,110 @@
+import { backOff } from '../../support/concurrency.js';
+import { hasCode, MetaferryError } from '../../support/errors.js';
+import { type Connection, type Driver, DuplicateKey } from './drivers/driver.js';
+
+const TRIES_WHEN_LOCKED = 8;
+const TRIES_WHEN_CUT_OFF = 5;
+
+export interface Transaction {
+  readonly connection: Connection;
+  /** Gives the connection back. A rollback never fails: a connection that cannot do it is closed instead. */
+  end(how: 'COMMIT' | 'ROLLBACK'): Promise<void>;
+}
+
+/** Connections to one database, opened as they are needed and lent out for one transaction at a time. */
+export class Pool {
+  readonly #driver: Driver;
+  readonly #idle: Connection[] = [];
+  readonly #waiting: (() => void)[] = [];
+  #free: number;
+
+  constructor(driver: Driver, size: number) {
+    this.#driver = driver;
+    this.#free = size;
+  }
+
+  async begin(purpose: 'read' | 'write'): Promise<Transaction> {
+    if (this.#free > 0) this.#free--;
+    else await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    const connection = await this.#started(purpose).catch((error: unknown) => {
+      this.#release();
+      throw error;
+    });
+    const end = async (how: 'COMMIT' | 'ROLLBACK'): Promise<void> => {
+      try {
+        await connection.execute(how);
+        this.#idle.push(connection);
+      } catch (error) {
+        await connection.close();
+        if (how === 'COMMIT') throw error;
+      } finally {
+        this.#release();
+      }
+    };
+    return { connection, end };
+  }
+
+  async read<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+    const { connection, end } = await this.begin('read');
+    return work(connection).finally(() => end('ROLLBACK'));
+  }
+
+  /** Runs `work` as one transaction, and again from its start after a deadlock or a cut connection. */
+  async write<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.#writeOnce(work);
+      } catch (error) {
+        // A duplicate key may be a rival's row, which the checks of a second try will see and name.
+        const isDuplicate = error instanceof DuplicateKey;
+        const allowed = hasCode(error, 'throttled')
+          ? TRIES_WHEN_LOCKED
+          : hasCode(error, 'unreachable')
+            ? TRIES_WHEN_CUT_OFF
+            : isDuplicate
+              ? 3
+              : 1;
+        if (tries >= allowed) throw error;
+        if (!isDuplicate) await backOff(tries, hasCode(error, 'unreachable') ? 250 : 20);
+      }
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#idle.splice(0).map((connection) => connection.close()));
+  }
+
+  async #writeOnce<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+    const { connection, end } = await this.begin('write');
+    const result = await work(connection).catch(async (error: unknown) => {
+      await end('ROLLBACK');
+      throw error;
+    });
+    await end('COMMIT').catch((error: unknown) => {
+      throw hasCode(error, 'unreachable')
+        ? new MetaferryError('outcome-unknown', 'the connection was cut during the commit')
+        : error;
+    });
+    return result;
+  }
+
+  /** An idle connection may have been closed by the server meanwhile; then a new one takes its place. */
+  async #started(purpose: 'read' | 'write'): Promise<Connection> {
+    const idle = this.#idle.pop();
+    const connection = idle ?? (await this.#driver.connect());
+    try {
+      await connection.begin(purpose);
+      return connection;
+    } catch (error) {
+      await connection.close();
+      if (idle && hasCode(error, 'unreachable')) return this.#started(purpose);
+      throw error;
+    }
+  }
+
+  #release(): void {
+    const next = this.#waiting.shift();
+    if (next) next();
+    else this.#free++;
+  }
+}

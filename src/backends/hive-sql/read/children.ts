@@ -1,0 +1,59 @@
+// Loads the rows that hang off many owners at once: one query for a table of the metastore, never one for an object.
+import type { Column, Parameters } from '../../../model/objects.js';
+import { setParameter } from '../../../model/parameters.js';
+import { getOrCreate } from '../../../support/collections.js';
+import type { Row } from '../drivers/driver.js';
+import type { Session } from '../session.js';
+import { among, joined, named, sql } from '../sql.js';
+import { columnsOf, idColumnOf, type MetastoreTable, type ParameterTable } from '../tables.js';
+
+export const NO_PARAMETERS: Parameters = {};
+
+/** By owner. An entry whose value is NULL is left out, as Hive leaves it out. */
+export async function loadParameters(
+  session: Session,
+  table: ParameterTable,
+  ids: readonly number[],
+): Promise<Map<number, Parameters>> {
+  const byOwner = new Map<number, Record<string, string>>();
+  if (ids.length === 0) return byOwner;
+  const id = idColumnOf(table);
+  const rows = await session.query<[number, string, string | null]>(
+    sql`SELECT ${named(id)}, "PARAM_KEY", "PARAM_VALUE" FROM ${named(table)} WHERE ${among(id, ids)}`,
+  );
+  for (const [owner, key, value] of rows) {
+    if (value !== null)
+      setParameter(
+        getOrCreate(byOwner, owner, () => ({})),
+        key,
+        value,
+      );
+  }
+  return byOwner;
+}
+
+/** By owner, in order. `item` is given the columns that follow the owner's id and `INTEGER_IDX` in `METASTORE_TABLES`. */
+export async function loadLists<R extends Row, T>(
+  session: Session,
+  table: MetastoreTable,
+  ids: readonly number[],
+  item: (...values: R) => T,
+): Promise<Map<number, T[]>> {
+  const byOwner = new Map<number, T[]>();
+  if (ids.length === 0) return byOwner;
+  const rows = await session.query<[number, number, ...R]>(
+    sql`SELECT ${joined(columnsOf(table).map(named), ', ')} FROM ${named(table)} WHERE ${among(idColumnOf(table), ids)}`,
+  );
+  for (const [owner, , ...values] of rows.sort((a, b) => a[1] - b[1])) {
+    getOrCreate(byOwner, owner, () => []).push(item(...(values as unknown as R)));
+  }
+  return byOwner;
+}
+
+export function columnOf(name: string, type: string | null, comment: string | null): Column {
+  return { name, type: type ?? '', comment: comment ?? undefined };
+}
+
+export function textOf(value: string | null): string {
+  return value ?? '';
+}

@@ -1,0 +1,99 @@
+import { ownerTypeOf, timeOf } from '../../../model/normalize.js';
+import type { Table } from '../../../model/objects.js';
+import { allFinished } from '../../../support/concurrency.js';
+import type { Session } from '../session.js';
+import { among, sql } from '../sql.js';
+import { columnOf, loadLists, loadParameters, NO_PARAMETERS } from './children.js';
+import type { Stored } from './databases.js';
+import { STORAGE_JOINS, StorageLoader, type StorageRow, storageColumns } from './storages.js';
+
+type Text = string | null;
+type TableRow = [
+  ...StorageRow,
+  id: number,
+  name: string,
+  type: Text,
+  owner: Text,
+  ownerType: Text,
+  created: number,
+  accessed: number,
+  retention: number,
+  original: Text,
+  expanded: Text,
+  rewrite: number,
+];
+
+export interface StoredTable extends Stored<Table> {
+  readonly sdId: number | null;
+  readonly cdId: number | null;
+}
+
+export async function findTableId(session: Session, database: string, name: string): Promise<number | undefined> {
+  if (!session.couldHold('DBS', 'NAME', database) || !session.couldHold('TBLS', 'TBL_NAME', name)) return undefined;
+  const rows = await session.query<[number, string, string]>(
+    sql`SELECT t."TBL_ID", d."NAME", t."TBL_NAME" FROM "TBLS" t JOIN "DBS" d ON d."DB_ID" = t."DB_ID"
+        WHERE d."NAME" = ${database} AND t."TBL_NAME" = ${name} AND ${session.inCatalog}`,
+  );
+  return rows.find((row) => row[1] === database && row[2] === name)?.[0];
+}
+
+export async function loadTables(session: Session, database: string, ids: readonly number[]): Promise<StoredTable[]> {
+  const rewrite = session.has('TBLS', 'IS_REWRITE_ENABLED')
+    ? sql`CASE WHEN o."IS_REWRITE_ENABLED" THEN 1 ELSE 0 END`
+    : sql`0`;
+  const [rows, parameters, keys] = await allFinished([
+    session.query<TableRow>(
+      sql`SELECT ${storageColumns(session)}, o."TBL_ID", o."TBL_NAME", o."TBL_TYPE", o."OWNER",
+            ${session.optional('TBLS', 'o', 'OWNER_TYPE')}, o."CREATE_TIME", o."LAST_ACCESS_TIME", o."RETENTION",
+            o."VIEW_ORIGINAL_TEXT", o."VIEW_EXPANDED_TEXT", ${rewrite}
+          FROM "TBLS" o ${STORAGE_JOINS} WHERE ${among('o.TBL_ID', ids)}`,
+    ),
+    loadParameters(session, 'TABLE_PARAMS', ids),
+    loadLists(session, 'PARTITION_KEYS', ids, columnOf),
+  ]);
+  const storages = await new StorageLoader(session).load(rows);
+  return rows.map((row, index) => {
+    const [
+      sdId,
+      cdId,
+      ,
+      location,
+      ,
+      ,
+      ,
+      ,
+      ,
+      ,
+      ,
+      id,
+      name,
+      type,
+      owner,
+      ownerType,
+      created,
+      accessed,
+      retention,
+      original,
+      expanded,
+      rewrites,
+    ] = row;
+    const object: Table = {
+      database,
+      name,
+      type: type ?? undefined,
+      owner: owner ?? undefined,
+      ownerType: ownerTypeOf(ownerType),
+      createTime: timeOf(created),
+      lastAccessTime: timeOf(accessed),
+      retention,
+      location: location ?? undefined,
+      storage: storages[index],
+      partitionKeys: keys.get(id) ?? [],
+      parameters: parameters.get(id) ?? NO_PARAMETERS,
+      viewOriginalText: original ?? undefined,
+      viewExpandedText: expanded ?? undefined,
+      rewriteEnabled: rewrites ? true : undefined,
+    };
+    return { id, sdId, cdId, object };
+  });
+}

@@ -1,0 +1,127 @@
+import type { CatalogReader } from '../../catalog/catalog.js';
+import { identity } from '../../catalog/identity.js';
+import type { CatalogFunction, Database, Partition, Table } from '../../model/objects.js';
+import { chunks } from '../../support/collections.js';
+import type { Pool } from './pool.js';
+import { findDatabaseId, loadDatabases, loadFunctions } from './read/databases.js';
+import { findPartitions, loadPartitions } from './read/partitions.js';
+import { StorageLoader } from './read/storages.js';
+import { findTableId, loadTables } from './read/tables.js';
+import { type Metastore, Session } from './session.js';
+import { sql } from './sql.js';
+
+const TABLES_PER_PAGE = 200;
+const PARTITIONS_PER_PAGE = 1000;
+
+/** Reads inside one transaction on one connection, so that it sees the whole metastore at one moment. */
+export async function openReader(
+  pool: Pool,
+  metastore: Metastore,
+  schemaName: string | undefined,
+): Promise<CatalogReader> {
+  const { connection, end } = await pool.begin('read');
+  return new SqlReader(new Session(metastore, connection), schemaName, () => end('ROLLBACK'));
+}
+
+class SqlReader implements CatalogReader {
+  readonly close: () => Promise<void>;
+  readonly #session: Session;
+  /** The name of the SQL database; none for the embedded catalog, which always has a `guid`. */
+  readonly #schemaName: string | undefined;
+
+  constructor(session: Session, schemaName: string | undefined, close: () => Promise<void>) {
+    this.#session = session;
+    this.#schemaName = schemaName;
+    this.close = close;
+  }
+
+  /** Hive 3 and 4 make their `guid` only when it is first asked for, and any Hive makes `default` when it first starts. */
+  async identities(): Promise<string[]> {
+    const session = this.#session;
+    const { catalog } = session.metastore;
+    const guids = session.has('METASTORE_DB_PROPERTIES')
+      ? await session.query<[string]>(
+          sql`SELECT "PROPERTY_VALUE" FROM "METASTORE_DB_PROPERTIES" WHERE "PROPERTY_KEY" = 'guid'`,
+        )
+      : [];
+    const byGuid = guids.map(([guid]) => identity('hive', guid, catalog));
+    const name = this.#schemaName;
+    if (name === undefined) return byGuid;
+    const warehouses = await session.query<[string]>(
+      sql`SELECT "DB_LOCATION_URI" FROM "DBS" d WHERE "NAME" = 'default' AND ${session.inCatalog}`,
+    );
+    return [
+      ...byGuid,
+      ...warehouses.map(([warehouse]) => identity('hive', name, catalog, warehouse)),
+      identity('hive', name, catalog),
+    ];
+  }
+
+  async databases(): Promise<Database[]> {
+    return (await loadDatabases(this.#session)).map(({ object }) => object);
+  }
+
+  async *tables(database: string, accept: (name: string) => boolean): AsyncIterable<Table[]> {
+    const databaseId = await findDatabaseId(this.#session, database);
+    if (databaseId === undefined) return;
+    const all = await this.#session.query<[number, string]>(
+      sql`SELECT "TBL_ID", "TBL_NAME" FROM "TBLS" WHERE "DB_ID" = ${databaseId} AND "TBL_NAME" IS NOT NULL`,
+    );
+    const ids = all.filter(([, name]) => accept(name)).map(([id]) => id);
+    for (const page of chunks(
+      ids.sort((a, b) => a - b),
+      TABLES_PER_PAGE,
+    )) {
+      yield (await loadTables(this.#session, database, page)).map(({ object }) => object);
+    }
+  }
+
+  async table(database: string, name: string): Promise<Table | undefined> {
+    const id = await findTableId(this.#session, database, name);
+    return id === undefined ? undefined : (await loadTables(this.#session, database, [id]))[0]?.object;
+  }
+
+  /** No index orders a table's partitions by id in every schema, so all the ids are read first: 8 bytes each. */
+  async *partitions(table: Table): AsyncIterable<Partition[]> {
+    const session = this.#session;
+    const id = await findTableId(session, table.database, table.name);
+    if (id === undefined) return;
+    const ids = Float64Array.from(
+      await session.queryIds(sql`SELECT "PART_ID" FROM "PARTITIONS" WHERE "TBL_ID" = ${id}`),
+    ).sort();
+    const storages = new StorageLoader(session);
+    for (let start = 0; start < ids.length; start += PARTITIONS_PER_PAGE) {
+      yield await loadPartitions(
+        session,
+        { id, object: table },
+        [...ids.subarray(start, start + PARTITIONS_PER_PAGE)],
+        storages,
+      );
+    }
+  }
+
+  async partitionsByValues(table: Table, values: readonly (readonly string[])[]): Promise<Partition[]> {
+    const session = this.#session;
+    const id = await findTableId(session, table.database, table.name);
+    if (id === undefined) return [];
+    const found = [...(await findPartitions(session, { id, object: table }, values)).values()];
+    if (found.length === 0) return [];
+    return loadPartitions(
+      session,
+      { id, object: table },
+      found.map((row) => row.id),
+      new StorageLoader(session),
+    );
+  }
+
+  async countPartitions(table: Table): Promise<number> {
+    const id = await findTableId(this.#session, table.database, table.name);
+    const [row] = await this.#session.query<[number]>(sql`SELECT COUNT(*) FROM "PARTITIONS" WHERE "TBL_ID" = ${id}`);
+    return row?.[0] ?? 0;
+  }
+
+  async functions(database: string): Promise<CatalogFunction[]> {
+    const id = await findDatabaseId(this.#session, database);
+    return id === undefined ? [] : (await loadFunctions(this.#session, database, id)).map(({ object }) => object);
+  }
+}

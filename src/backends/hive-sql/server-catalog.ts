@@ -1,0 +1,83 @@
+import { canonicalHost } from '../../catalog/address.js';
+import type { OpenOptions, WritableCatalog } from '../../catalog/catalog.js';
+import { invalidInput } from '../../support/errors.js';
+import { parseServerAddress, type ServerAddress } from './address.js';
+import { serverCapabilities } from './capabilities.js';
+import type { Driver } from './drivers/driver.js';
+import { Pool } from './pool.js';
+import { openReader } from './reader.js';
+import { Schema } from './schema.js';
+import { type Metastore, Session } from './session.js';
+import { sql } from './sql.js';
+import { IdSource } from './write/ids.js';
+import { SqlWriter } from './writer.js';
+
+const DEFAULT_CONNECTIONS = 4;
+const HIVE_DEFAULT_WAREHOUSE = '/user/hive/warehouse';
+
+/** A Hive Metastore reached through its MySQL, MariaDB or PostgreSQL database. */
+export async function openServerCatalog(text: string, options: OpenOptions): Promise<WritableCatalog> {
+  const parsed = parseServerAddress(text);
+  const address = { ...parsed, password: parsed.password ?? options.password };
+  const { label, catalog, database } = address;
+  const driver = await loadDriver(address);
+  const concurrency = options.concurrency ?? DEFAULT_CONNECTIONS;
+  const [pool, idPool] = [new Pool(driver, concurrency), new Pool(driver, 1)];
+  const close = async (): Promise<void> => {
+    await Promise.all([pool.close(), idPool.close()]);
+  };
+  try {
+    const { metastore, warehouse } = await pool.read(async (connection) => {
+      const schema = new Schema(await connection.describe(), label, address.lowerCaseTables);
+      if (options.role === 'target') schema.requireWritable();
+      const found: Metastore = {
+        driver,
+        schema,
+        catalog,
+        irregularNames: new Map(),
+        warn: (message) => options.warn(`${label}: ${message}`),
+      };
+      return { metastore: found, warehouse: await findWarehouse(new Session(found, connection), label) };
+    });
+    return {
+      label,
+      endpoint: `${address.hosts.map(canonicalHost).sort()}/${database}/${address.schema ?? ''}/${catalog}`,
+      concurrency,
+      capabilities: serverCapabilities(metastore.schema, warehouse),
+      read: () => openReader(pool, metastore, address.schema ? `${database}.${address.schema}` : database),
+      write: async () => new SqlWriter(metastore, pool, new IdSource(idPool)),
+      close,
+    };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function loadDriver(address: ServerAddress): Promise<Driver> {
+  return address.engine === 'mysql'
+    ? (await import('./drivers/mysql.js')).mysqlDriver(address)
+    : (await import('./drivers/postgres.js')).postgresDriver(address);
+}
+
+/** Where this metastore would put a new database. It also proves that the chosen catalog exists. */
+async function findWarehouse(session: Session, label: string): Promise<string> {
+  const { catalog } = session.metastore;
+  const catalogs = session.has('CTLGS')
+    ? await session.query<[string, string]>(sql`SELECT "NAME", "LOCATION_URI" FROM "CTLGS"`)
+    : [];
+  const chosen = catalogs.find(([name]) => name === catalog);
+  if (!chosen && catalog !== 'hive') {
+    throw invalidInput(
+      `${label} has no Hive catalog ${catalog}.`,
+      session.has('CTLGS')
+        ? `It has: ${catalogs.map(([name]) => name).join(', ')}.`
+        : 'Catalogs came with Hive 3; leave the setting out.',
+    );
+  }
+  const [[ofDefault] = []] = await session.query<[string]>(
+    sql`SELECT "DB_LOCATION_URI" FROM "DBS" d WHERE "NAME" = 'default' AND ${session.inCatalog}`,
+  );
+  // The schema script stores `TBD`, which the service replaces when it first starts.
+  return ofDefault ?? (chosen && chosen[1] !== 'TBD' ? chosen[1] : HIVE_DEFAULT_WAREHOUSE);
+}

@@ -1,0 +1,80 @@
+const PARAMETER = ['PARAM_KEY', 'PARAM_VALUE'] as const;
+
+/**
+ * The metastore's tables that hold catalog objects, in an order in which foreign keys let them be filled, with the
+ * columns that we write. A `?` marks a column that older schemas lack.
+ */
+export const METASTORE_TABLES = {
+  DBS: [
+    'DB_ID',
+    'NAME',
+    'DESC',
+    'DB_LOCATION_URI',
+    'OWNER_NAME',
+    'OWNER_TYPE',
+    'DB_MANAGED_LOCATION_URI?',
+    'CREATE_TIME?',
+    'CTLG_NAME?',
+    'TYPE?',
+  ],
+  DATABASE_PARAMS: ['DB_ID', ...PARAMETER],
+  CDS: ['CD_ID'],
+  COLUMNS_V2: ['CD_ID', 'INTEGER_IDX', 'COLUMN_NAME', 'TYPE_NAME', 'COMMENT'],
+  SERDES: ['SERDE_ID', 'NAME', 'SLIB', 'DESCRIPTION?', 'SERIALIZER_CLASS?', 'DESERIALIZER_CLASS?', 'SERDE_TYPE?'],
+  SERDE_PARAMS: ['SERDE_ID', ...PARAMETER],
+  SDS: [
+    'SD_ID',
+    'CD_ID',
+    'SERDE_ID',
+    'LOCATION',
+    'INPUT_FORMAT',
+    'OUTPUT_FORMAT',
+    'NUM_BUCKETS',
+    'IS_COMPRESSED',
+    'IS_STOREDASSUBDIRECTORIES',
+  ],
+  SD_PARAMS: ['SD_ID', ...PARAMETER],
+  BUCKETING_COLS: ['SD_ID', 'INTEGER_IDX', 'BUCKET_COL_NAME'],
+  SORT_COLS: ['SD_ID', 'INTEGER_IDX', 'COLUMN_NAME', 'ORDER'],
+  SKEWED_COL_NAMES: ['SD_ID', 'INTEGER_IDX', 'SKEWED_COL_NAME'],
+  SKEWED_STRING_LIST: ['STRING_LIST_ID'],
+  SKEWED_STRING_LIST_VALUES: ['STRING_LIST_ID', 'INTEGER_IDX', 'STRING_LIST_VALUE'],
+  SKEWED_VALUES: ['SD_ID_OID', 'INTEGER_IDX', 'STRING_LIST_ID_EID'],
+  SKEWED_COL_VALUE_LOC_MAP: ['SD_ID', 'STRING_LIST_ID_KID', 'LOCATION'],
+  TBLS: [
+    'TBL_ID',
+    'DB_ID',
+    'SD_ID',
+    'TBL_NAME',
+    'TBL_TYPE',
+    'OWNER',
+    'OWNER_TYPE?',
+    'CREATE_TIME',
+    'LAST_ACCESS_TIME',
+    'RETENTION',
+    'VIEW_ORIGINAL_TEXT',
+    'VIEW_EXPANDED_TEXT',
+    'IS_REWRITE_ENABLED?',
+    'WRITE_ID?',
+  ],
+  TABLE_PARAMS: ['TBL_ID', ...PARAMETER],
+  PARTITION_KEYS: ['TBL_ID', 'INTEGER_IDX', 'PKEY_NAME', 'PKEY_TYPE', 'PKEY_COMMENT'],
+  PARTITIONS: ['PART_ID', 'TBL_ID', 'SD_ID', 'PART_NAME', 'CREATE_TIME', 'LAST_ACCESS_TIME', 'WRITE_ID?'],
+  PARTITION_KEY_VALS: ['PART_ID', 'INTEGER_IDX', 'PART_KEY_VAL'],
+  PARTITION_PARAMS: ['PART_ID', ...PARAMETER],
+  FUNCS: ['FUNC_ID', 'DB_ID', 'FUNC_NAME', 'CLASS_NAME', 'FUNC_TYPE', 'OWNER_NAME', 'OWNER_TYPE', 'CREATE_TIME'],
+  FUNC_RU: ['FUNC_ID', 'INTEGER_IDX', 'RESOURCE_TYPE', 'RESOURCE_URI'],
+  SEQUENCE_TABLE: ['SEQUENCE_NAME', 'NEXT_VAL'],
+} as const;
+
+export type MetastoreTable = keyof typeof METASTORE_TABLES;
+export type ParameterTable = Extract<MetastoreTable, `${string}_PARAMS`>;
+
+export function columnsOf(table: MetastoreTable): string[] {
+  return METASTORE_TABLES[table].map((column) => column.replace('?', ''));
+}
+
+/** Its own id, or its owner's. */
+export function idColumnOf(table: MetastoreTable): string {
+  return METASTORE_TABLES[table][0];
+}

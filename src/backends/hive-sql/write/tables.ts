@@ -1,0 +1,164 @@
+import type { ItemFailure, Update } from '../../../catalog/catalog.js';
+import { requireUnchanged } from '../../../catalog/preconditions.js';
+import { nowInSeconds } from '../../../model/normalize.js';
+import type { Column, Table } from '../../../model/objects.js';
+import { deepEqual, groupBy } from '../../../support/collections.js';
+import { MetaferryError } from '../../../support/errors.js';
+import { findTableId, loadTables, type StoredTable } from '../read/tables.js';
+import type { Session } from '../session.js';
+import { named, sql } from '../sql.js';
+import { requireDatabaseId } from './databases.js';
+import { columnsOfTable, deletePartitions } from './partitions.js';
+import { deleteRows, NewRows, patchParameters } from './rows.js';
+import { addStorages, deleteOutdatedStatistics, deleteStorages, type Writing } from './storages.js';
+
+const PARTITIONS_PER_DROP = 2000;
+
+/** Reads a table under its row lock, which holds back every other writer of it and of its partitions. */
+export async function lockTable(
+  session: Session,
+  { database, name }: Table,
+  alsoParameters = false,
+): Promise<StoredTable | undefined> {
+  const id = await findTableId(session, database, name);
+  if (id === undefined) return undefined;
+  await session.lock(sql`SELECT "TBL_ID" FROM "TBLS" WHERE "TBL_ID" = ${id}`);
+  // Hive commits an Iceberg table by swapping one parameter's value, without locking the table's own row first.
+  if (alsoParameters) await session.lock(sql`SELECT "TBL_ID" FROM "TABLE_PARAMS" WHERE "TBL_ID" = ${id}`);
+  return (await loadTables(session, database, [id])).find(({ object }) => object.name === name);
+}
+
+function addKeys(rows: NewRows, id: number, keys: readonly Column[]): void {
+  rows.addList('PARTITION_KEYS', id, keys, ({ name, type, comment }) => [name, type, comment]);
+}
+
+export async function createTables(writing: Writing, all: readonly Table[]): Promise<ItemFailure<Table>[]> {
+  const { session, ids } = writing;
+  const failures: ItemFailure<Table>[] = [];
+  const rows = new NewRows();
+  for (const [database, inDatabase] of groupBy(all, (table) => table.database)) {
+    const databaseId = await requireDatabaseId(session, database);
+    const taken = await session.query<[string]>(
+      sql`SELECT "TBL_NAME" FROM "TBLS" WHERE "DB_ID" = ${databaseId} AND "TBL_NAME" IN (${inDatabase.map(({ name }) => name)})`,
+    );
+    const exists = (table: Table): boolean => taken.some(([name]) => name === table.name);
+    failures.push(
+      ...inDatabase.filter(exists).map((item) => ({ item, error: new MetaferryError('exists', 'it already exists') })),
+    );
+    const tables = inDatabase.filter((table) => !exists(table));
+    const storages = await addStorages(writing, rows, tables, 'none');
+    const firstId = await ids.take(session, 'TBLS', tables.length);
+    for (const [index, table] of tables.entries()) {
+      const id = firstId + index;
+      rows.add('TBLS', [
+        ...[id, databaseId, storages[index]?.sdId, table.name, table.type, table.owner, table.ownerType ?? 'USER'],
+        ...[table.createTime ?? nowInSeconds(), table.lastAccessTime ?? 0, table.retention],
+        ...[table.viewOriginalText, table.viewExpandedText, table.rewriteEnabled ?? false, 0],
+      ]);
+      rows.addParameters('TABLE_PARAMS', id, table.parameters);
+      addKeys(rows, id, table.partitionKeys);
+    }
+  }
+  await rows.insert(session);
+  return failures;
+}
+
+export async function updateTable(writing: Writing, { before, after }: Update<Table>): Promise<void> {
+  const { session } = writing;
+  const stored = await lockTable(session, before, true);
+  requireUnchanged(before, stored?.object);
+  const { id, sdId, cdId, object: current } = stored as StoredTable;
+  const rows = new NewRows();
+  if (!deepEqual(current.partitionKeys, after.partitionKeys)) {
+    await deleteRows(session, ['PARTITION_KEYS'], 'TBL_ID', [id]);
+    addKeys(rows, id, after.partitionKeys);
+  }
+  // Partitions may share the old column list, so a change makes a new one and never edits that.
+  const keepsStorage = deepEqual(current.storage, after.storage);
+  const [storage] = keepsStorage
+    ? []
+    : await addStorages(writing, rows, [after], columnsOfTable(stored as StoredTable));
+  await rows.insert(session);
+  await patchParameters(session, 'TABLE_PARAMS', [{ id, before: current.parameters, after: after.parameters }]);
+  await session.update('TBLS', id, {
+    SD_ID: keepsStorage ? sdId : storage?.sdId,
+    TBL_TYPE: after.type,
+    OWNER: after.owner,
+    OWNER_TYPE: after.ownerType ?? 'USER',
+    CREATE_TIME: after.createTime ?? current.createTime ?? 0,
+    RETENTION: after.retention,
+    VIEW_ORIGINAL_TEXT: after.viewOriginalText,
+    VIEW_EXPANDED_TEXT: after.viewExpandedText,
+    IS_REWRITE_ENABLED: after.rewriteEnabled ?? false,
+  });
+  if (sdId === null) return;
+  if (keepsStorage) return session.update('SDS', sdId, { LOCATION: after.location });
+  const [oldColumns, newColumns] = [current.storage?.columns ?? [], after.storage?.columns ?? []];
+  if (cdId !== null && storage?.cdId !== cdId)
+    await moveConstraints(session, id, { cdId, columns: oldColumns }, storage?.cdId, newColumns);
+  await deleteOutdatedStatistics(session, 'table', [id], oldColumns, newColumns);
+  await deleteStorages(session, [sdId], storage?.cdId);
+}
+
+/** A constraint names its columns by list and position. It follows them to the new list, or goes if one has gone. */
+async function moveConstraints(
+  session: Session,
+  tableId: number,
+  old: { cdId: number; columns: readonly Column[] },
+  cdId: number | undefined,
+  columns: readonly Column[],
+): Promise<void> {
+  if (!session.has('KEY_CONSTRAINTS')) return;
+  for (const side of ['PARENT', 'CHILD']) {
+    const [table, list, position] = ['TBL_ID', 'CD_ID', 'INTEGER_IDX'].map((column) => named(`${side}_${column}`));
+    const onOldList = sql`${table} = ${tableId} AND ${list} = ${old.cdId}`;
+    const found = await session.query<[string, number, number]>(
+      sql`SELECT "CONSTRAINT_NAME", "PARENT_TBL_ID", ${position} FROM "KEY_CONSTRAINTS" WHERE ${onOldList}`,
+    );
+    for (const [name, parentId, index] of found) {
+      const moved = columns.findIndex((column) => column.name === old.columns[index]?.name);
+      await session.execute(
+        moved < 0
+          ? sql`DELETE FROM "KEY_CONSTRAINTS" WHERE "CONSTRAINT_NAME" = ${name} AND "PARENT_TBL_ID" = ${parentId}`
+          : sql`UPDATE "KEY_CONSTRAINTS" SET ${list} = ${cdId}, ${position} = ${moved} WHERE ${onOldList} AND ${position} = ${index}`,
+      );
+    }
+  }
+}
+
+/** Drops a batch of the table's partitions, and with the last batch the table. Says whether it is gone. */
+export async function dropSomeOfTable(session: Session, planned: Table): Promise<boolean> {
+  const table = await lockTable(session, planned, true);
+  if (table === undefined) return true;
+  requireUnchanged(planned, table.object);
+  await requireNoDependants(session, table.id);
+  const rows = await session.query<[number, number | null]>(
+    sql`SELECT "PART_ID", "SD_ID" FROM "PARTITIONS" WHERE "TBL_ID" = ${table.id} LIMIT ${PARTITIONS_PER_DROP}`,
+  );
+  await deletePartitions(
+    session,
+    table,
+    rows.map(([id, sdId]) => ({ id, sdId })),
+  );
+  if (rows.length === PARTITIONS_PER_DROP) return false;
+  // No foreign key guards these rows, so nothing else would notice them.
+  for (const side of ['PARENT_TBL_ID', 'CHILD_TBL_ID'])
+    await deleteRows(session, ['KEY_CONSTRAINTS'], side, [table.id]);
+  const tables = ['TAB_COL_STATS', 'TBL_PRIVS', 'TBL_COL_PRIVS', 'TABLE_PARAMS', 'PARTITION_KEYS', 'TBLS'];
+  await deleteRows(session, tables, 'TBL_ID', [table.id]);
+  await deleteStorages(session, table.sdId === null ? [] : [table.sdId]);
+  return true;
+}
+
+async function requireNoDependants(session: Session, id: number): Promise<void> {
+  const dependants = [
+    ['MV_TABLES_USED', 'TBL_ID', 'a materialized view'],
+    ['IDXS', 'ORIG_TBL_ID', 'a Hive index'],
+  ] as const;
+  for (const [table, column, what] of dependants) {
+    if (!session.has(table)) continue;
+    const found = await session.query(sql`SELECT 1 FROM ${named(table)} WHERE ${named(column)} = ${id} LIMIT 1`);
+    if (found.length > 0)
+      throw new MetaferryError('conflict', `not dropped: ${what} in the target is built on it`, 'Drop that first.');
+  }
+}

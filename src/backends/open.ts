@@ -1,0 +1,62 @@
+// From an address to a backend. Each is loaded only when an address needs it.
+import type { Catalog, OpenOptions, WritableCatalog } from '../catalog/catalog.js';
+import { invalidInput } from '../support/errors.js';
+import { closest } from '../support/text.js';
+
+type Opener = (address: string, options: OpenOptions) => Promise<WritableCatalog>;
+
+const openServer: Opener = async (...args) => (await import('./hive-sql/server-catalog.js')).openServerCatalog(...args);
+
+const OPENERS = new Map<string, Opener>([
+  ['mysql', openServer],
+  ['mariadb', openServer],
+  ['postgres', openServer],
+  ['postgresql', openServer],
+  ['sqlite', async (...args) => (await import('./hive-sql/embedded-catalog.js')).openEmbeddedCatalog(...args)],
+]);
+
+const SNAPSHOT_SCHEMES = ['file'];
+const ADDRESSES = 'An address starts with mysql://, postgres://, jdbc: or sqlite:; a snapshot is a folder.';
+
+/** Undefined for the location of a snapshot. */
+function openerFor(address: string): Opener | undefined {
+  if (address.trim() === '') throw invalidInput('An address is empty.', ADDRESSES);
+  const [, scheme, slashes] = /^(?:jdbc:)?([a-z][a-z0-9+]+):(\/)?/.exec(address.trim().toLowerCase()) ?? [];
+  const opener = OPENERS.get(scheme ?? '');
+  if (opener || SNAPSHOT_SCHEMES.includes(scheme ?? '')) return opener;
+  if (slashes !== undefined || /^jdbc:/i.test(address)) {
+    const near = closest(scheme ?? '', OPENERS.keys());
+    throw invalidInput(
+      `No catalog has an address that starts with ${scheme}:.`,
+      near ? `Did you mean ${near}:?` : ADDRESSES,
+    );
+  }
+  // A folder's name is shown in messages, and this is more likely a login that lost its scheme.
+  if (/:.*@/.test(address)) throw invalidInput('An address has a login but does not start with a scheme.', ADDRESSES);
+  return undefined;
+}
+
+export async function openSource(address: string, options: Omit<OpenOptions, 'role'>): Promise<Catalog> {
+  const asSource = { ...options, role: 'source' } as const;
+  const open = openerFor(address);
+  if (open) return open(address.trim(), asSource);
+  const [{ openStore }, { findSnapshot }, { openSnapshot }] = await Promise.all([
+    import('../storage/open.js'),
+    import('./snapshot/layout.js'),
+    import('./snapshot/reader.js'),
+  ]);
+  return openSnapshot(await findSnapshot(await openStore(address), options.warn), asSource);
+}
+
+export function isSnapshotAddress(address: string): boolean {
+  return openerFor(address) === undefined;
+}
+
+export function openTarget(address: string, options: Omit<OpenOptions, 'role'>): Promise<WritableCatalog> {
+  const open = openerFor(address);
+  if (open) return open(address.trim(), { ...options, role: 'target' });
+  throw invalidInput(
+    `${address} is no catalog's address, and a snapshot cannot be a target.`,
+    `Write one with "metaferry export". ${ADDRESSES}`,
+  );
+}

@@ -1,0 +1,126 @@
+import type { ObjectKind } from '../../model/objects.js';
+import { placeOf } from '../../storage/files.js';
+import type { Store } from '../../storage/store.js';
+import { invalidInput, MetaferryError } from '../../support/errors.js';
+import { FINISHED, FOLDERS, MANIFEST, type Manifest, type ManifestFile, OUR_FILE, readManifest } from './manifest.js';
+
+export const STAMP = /^\d{4}(-\d\d){5}$/;
+
+export interface DataFile {
+  readonly kind: ObjectKind;
+  readonly store: Store;
+  readonly path: string;
+  readonly expected?: ManifestFile;
+}
+
+/** The files of one snapshot. An export by AWS's scripts has no manifest. */
+export interface Layout {
+  readonly store: Store;
+  readonly manifest?: Manifest;
+  /** Parents come before their contents. */
+  readonly files: readonly DataFile[];
+  /** Whether anything shows that all its files are here. */
+  readonly isFinished: boolean;
+}
+
+/** The snapshot in a folder, or the newest complete one among the stamped folders in it. */
+export async function findSnapshot(store: Store, warn: (message: string) => void): Promise<Layout> {
+  const { files, folders } = await store.list();
+  if (files.includes(MANIFEST) || Object.values(FOLDERS).some((folder) => folders.includes(folder))) {
+    const layout = await layoutOf(store);
+    if (!layout.isFinished)
+      warn(`${store.label} lacks its ${FINISHED} files, so it may be incomplete: nothing will be dropped on its word.`);
+    return layout;
+  }
+  const stamps = folders
+    .filter((folder) => STAMP.test(folder))
+    .sort()
+    .reverse();
+  if (stamps.length === 0) {
+    throw invalidInput(
+      files.length + folders.length === 0
+        ? `There is no catalog or snapshot at ${store.label}.`
+        : `${store.label} holds no snapshot.`,
+      'Name a folder with databases/, tables/ and partitions/ in it, its parent, or an address such as mysql://… or sqlite:FILE.',
+    );
+  }
+  for (const stamp of stamps) {
+    const layout = await layoutOf(store.at(stamp)).catch((error: unknown) => {
+      if (!(error instanceof Unfinished)) throw error;
+    });
+    if (layout?.isFinished) return layout;
+    warn(`Passed over ${placeOf(store, stamp)}, which is not complete.`);
+  }
+  throw new MetaferryError(
+    'damaged',
+    `No snapshot in ${store.label} is complete.`,
+    `Export again, or name an export directly if it only lost its ${FINISHED} files.`,
+  );
+}
+
+class Unfinished extends MetaferryError {
+  constructor(store: Store, sign: string) {
+    super(
+      'damaged',
+      `The snapshot ${store.label} is unfinished: ${sign}.`,
+      'Wait for its export to end, or export again.',
+    );
+  }
+}
+
+async function layoutOf(store: Store): Promise<Layout> {
+  const { files, folders } = await store.list();
+  if (files.includes(MANIFEST)) return withManifest(store, await readManifest(store));
+  const missing = [FOLDERS.database, FOLDERS.table, FOLDERS.partition].find((folder) => !folders.includes(folder));
+  if (missing) throw new Unfinished(store, `it has no ${missing}/ folder`);
+  return layoutOfFolders(store, {
+    database: store.at(FOLDERS.database),
+    table: store.at(FOLDERS.table),
+    partition: store.at(FOLDERS.partition),
+  });
+}
+
+async function withManifest(store: Store, manifest: Manifest): Promise<Layout> {
+  const files: DataFile[] = [];
+  for (const [kind, folder] of Object.entries(FOLDERS) as [ObjectKind, string][]) {
+    const present = (await store.at(folder).list()).files;
+    for (const expected of manifest.files.filter(({ path }) => path.startsWith(`${folder}/`))) {
+      if (!present.includes(expected.path.slice(folder.length + 1)))
+        throw lostFile(placeOf(store, expected.path), 'the manifest');
+      files.push({ kind, store, path: expected.path, expected });
+    }
+  }
+  return { store, manifest, files, isFinished: true };
+}
+
+/** The folders that Spark wrote for AWS's script. */
+export async function layoutOfFolders(
+  store: Store,
+  folders: Readonly<Partial<Record<ObjectKind, Store>>>,
+): Promise<Layout> {
+  const files: DataFile[] = [];
+  let isFinished = true;
+  for (const [kind, folder] of Object.entries(folders) as [ObjectKind, Store][]) {
+    const listing = await folder.list();
+    if (listing.files.some((name) => OUR_FILE.test(name))) throw new Unfinished(store, `it has no ${MANIFEST}`);
+    if (listing.folders.includes('_temporary'))
+      throw new Unfinished(store, `Spark's ${placeOf(folder, '_temporary')} is still there`);
+    for (const name of listing.files) {
+      const checked = /^\.(part-.*)\.crc$/.exec(name)?.[1];
+      if (checked && !listing.files.includes(checked)) throw lostFile(placeOf(folder, checked), name);
+    }
+    // Spark reads every file whose name does not start with `.` or `_`.
+    const names = listing.files.filter((name) => !/^[._]|^(thumbs\.db|desktop\.ini)$/i.test(name)).sort();
+    files.push(...names.map((path) => ({ kind, store: folder, path })));
+    isFinished &&= listing.files.includes(FINISHED);
+  }
+  return { store, files, isFinished };
+}
+
+function lostFile(place: string, witness: string): MetaferryError {
+  return new MetaferryError(
+    'damaged',
+    `${place} is missing, though ${witness} names it.`,
+    'Copy or export the snapshot again.',
+  );
+}

@@ -1,0 +1,106 @@
+import { basename } from 'node:path';
+import type { Catalog, CatalogReader, Coverage, OpenOptions, TableEntry } from '../../catalog/catalog.js';
+import { identity } from '../../catalog/identity.js';
+import { getPage } from '../../catalog/partition-pages.js';
+import { partitionKey } from '../../model/names.js';
+import type { CatalogFunction, Database, Partition, Table } from '../../model/objects.js';
+import { chunks } from '../../support/collections.js';
+import { MetaferryError } from '../../support/errors.js';
+import { Spool } from '../../support/spool.js';
+import { type DatabaseContents, loadContents, type TableContents } from './contents.js';
+import { coverageOf } from './coverage.js';
+import { type Layout, STAMP } from './layout.js';
+import type { ExportFailure } from './manifest.js';
+
+export async function openSnapshot(layout: Layout, options: OpenOptions): Promise<Catalog> {
+  const spool = new Spool();
+  try {
+    const reader = new SnapshotReader(layout, await loadContents(layout, spool, options), spool);
+    const { label } = layout.store;
+    return { label, endpoint: label, concurrency: 1, read: async () => reader, close: async () => spool.close() };
+  } catch (error) {
+    spool.close();
+    throw error;
+  }
+}
+
+class SnapshotReader implements CatalogReader {
+  readonly coverage: Coverage;
+  readonly #layout: Layout;
+  readonly #contents: ReadonlyMap<string, DatabaseContents>;
+  readonly #spool: Spool;
+
+  constructor(layout: Layout, contents: ReadonlyMap<string, DatabaseContents>, spool: Spool) {
+    this.coverage = coverageOf(layout, contents.keys());
+    this.#layout = layout;
+    this.#contents = contents;
+    this.#spool = spool;
+  }
+
+  /** Without a manifest, the folder that each day's export goes into stands for the source. */
+  async identities(): Promise<readonly string[]> {
+    const { manifest, store } = this.#layout;
+    return (
+      manifest?.sourceIdentities ?? [
+        identity('export', (STAMP.test(basename(store.label)) ? store.at('..') : store).label),
+      ]
+    );
+  }
+
+  async databases(): Promise<Database[]> {
+    return [...this.#contents.values()].map(({ database }) => database);
+  }
+
+  async *tables(database: string, accept: (name: string) => boolean): AsyncIterable<TableEntry[]> {
+    yield this.#failures('table', database).flatMap(({ name, message }) =>
+      name !== undefined && accept(name)
+        ? [{ database, name, unreadable: `the export failed on it (${message})` }]
+        : [],
+    );
+    const accepted = [...(this.#contents.get(database)?.tables ?? [])].filter(([name]) => accept(name));
+    for (const page of chunks(accepted, 200)) yield page.map(([, { table }]) => this.#spool.get(table));
+  }
+
+  async table(database: string, name: string): Promise<Table | undefined> {
+    const failure = this.#failures('table', database).find((failed) => failed.name === name);
+    if (failure) throw new MetaferryError('rejected', `the export failed on ${database}.${name} (${failure.message})`);
+    const found = this.#find({ database, name });
+    return found && this.#spool.get(found.table);
+  }
+
+  async *partitions(table: Table): AsyncIterable<Partition[]> {
+    for (const page of this.#find(table)?.pages ?? []) yield getPage(this.#spool, page);
+  }
+
+  async partitionsByValues(table: Table, valueLists: readonly (readonly string[])[]): Promise<Partition[]> {
+    const wanted = new Set(valueLists.map((values) => partitionKey({ values })));
+    return (this.#find(table)?.pages ?? []).flatMap((page) =>
+      getPage(this.#spool, page).filter((found) => wanted.has(partitionKey(found))),
+    );
+  }
+
+  async countPartitions(table: Table): Promise<number> {
+    return this.#find(table)?.partitions ?? 0;
+  }
+
+  async functions(database: string): Promise<readonly CatalogFunction[]> {
+    this.#failures('function', database);
+    return this.#contents.get(database)?.functions ?? [];
+  }
+
+  async close(): Promise<void> {}
+
+  #find({ database, name }: Pick<Table, 'database' | 'name'>): TableContents | undefined {
+    return this.#contents.get(database)?.tables.get(name);
+  }
+
+  /** Throws if the export could not even list them, just as that listing did. */
+  #failures(kind: ExportFailure['kind'], database: string): ExportFailure[] {
+    const failures =
+      this.#layout.manifest?.failures.filter((failure) => failure.kind === kind && failure.database === database) ?? [];
+    const whole = failures.find(({ name }) => name === undefined);
+    if (whole)
+      throw new MetaferryError('rejected', `the export could not list the ${kind}s of ${database} (${whole.message})`);
+    return failures;
+  }
+}

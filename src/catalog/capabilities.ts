@@ -1,0 +1,65 @@
+// What a target can hold and do, as data: the engine never asks which backend it has.
+
+type ParameterOwner = 'database' | 'table' | 'partition' | 'storage' | 'serde' | 'column';
+
+export type TextField =
+  | `${ParameterOwner}.${'parameterKey' | 'parameterValue'}`
+  | `database.${'name' | 'description' | 'location' | 'managedLocation' | 'owner'}`
+  | `table.${'name' | 'type' | 'owner' | 'viewOriginalText' | 'viewExpandedText'}`
+  | `${'column' | 'partitionKey'}.${'name' | 'type' | 'comment'}`
+  | `storage.${'location' | 'inputFormat' | 'outputFormat' | 'bucketColumn' | 'sortColumn'}`
+  | `serde.${'name' | 'library' | 'details'}`
+  | `skew.${'column' | 'value' | 'location'}`
+  | `partition.${'name' | 'value'}`
+  | `function.${'name' | 'className' | 'owner' | 'resource'}`;
+
+export interface CharacterSet {
+  /** Completes "… holds only": "latin1 text", "one line of text". */
+  readonly description: string;
+  /** Asked of single code points. Printable ASCII is taken for granted. */
+  holds(character: string): boolean;
+}
+
+export interface TextLimit {
+  /** Where the target keeps this, as its administrator would look for it. */
+  readonly place: string;
+  readonly maxCharacters?: number;
+  /** In UTF-8. */
+  readonly maxBytes?: number;
+  readonly characters?: CharacterSet;
+  readonly refusesEmpty?: boolean;
+}
+
+/** Parts of the model that some targets have no place for. */
+export type Feature =
+  | 'databaseOwner'
+  | 'managedLocation'
+  | 'tableOwnerType'
+  | 'rewriteEnabled'
+  | 'serdeDetails'
+  | 'columnParameters'
+  | 'partitionIndexes'
+  | 'partitionProjection'
+  | 'prestoViews'
+  | 'glueFields';
+
+export interface Capabilities {
+  readonly text: Partial<Record<TextField, TextLimit>>;
+  readonly lacks: readonly Feature[];
+  /**
+   * Hive's demands: a known table type that agrees with the `EXTERNAL` parameter, a storage descriptor for all but
+   * a view's partitions, and no two columns of one name.
+   */
+  readonly hiveRules: boolean;
+  readonly foldsColumnNames: boolean;
+  /** Names outside this are stored, but the catalog's own service would not have taken them. */
+  readonly usualNames?: RegExp;
+  /** For a target that must have a location for each database: the folder in which it would make one. */
+  readonly warehouse?: string;
+  /** Location schemes that the target spells another way. */
+  readonly schemes?: Readonly<Record<string, string>>;
+  readonly keepsCreateTime: boolean;
+  readonly gathersFileStatistics: boolean;
+  /** How many batches of one table's partitions may be written at once. */
+  readonly pagesInFlight: number;
+}

@@ -1,0 +1,112 @@
+// The contract between the engine and a backend. Nothing in it can ask for a data file to be deleted or moved.
+// Every failure is a MetaferryError. A listing either gives everything or throws: it is never quietly cut short.
+import type { CatalogFunction, Database, ObjectKind, Partition, Table } from '../model/objects.js';
+import type { MetaferryError } from '../support/errors.js';
+import type { Capabilities } from './capabilities.js';
+
+export interface Catalog {
+  /** The address without its secrets. */
+  readonly label: string;
+  /** Equal for two addresses that plainly reach the same catalog. */
+  readonly endpoint: string;
+  /** How many tables are worth working on at once. */
+  readonly concurrency: number;
+  /** A fresh view. Where the catalog can, everything read through it is from one moment. */
+  read(): Promise<CatalogReader>;
+  close(): Promise<void>;
+}
+
+export interface WritableCatalog extends Catalog {
+  readonly capabilities: Capabilities;
+  write(): Promise<CatalogWriter>;
+}
+
+/** A table that exists, though its definition cannot be had. */
+export interface UnreadableTable {
+  readonly database: string;
+  readonly name: string;
+  readonly unreadable: string;
+}
+
+export type TableEntry = Table | UnreadableTable;
+
+export function isUnreadable(entry: TableEntry): entry is UnreadableTable {
+  return 'unreadable' in entry;
+}
+
+/** What a source that is only part of a catalog knows about. */
+export interface Coverage {
+  /** Kinds of which it holds anything at all. */
+  readonly kinds: readonly ObjectKind[];
+  /** Whether the absence of such an object proves that the original lacked it. */
+  provesAbsence(kind: ObjectKind, database: string, table?: string): boolean;
+}
+
+/** Calls may overlap. Listings come in no particular order. */
+export interface CatalogReader {
+  /** Left out by a live catalog, which speaks for everything. */
+  readonly coverage?: Coverage;
+  /**
+   * What names this catalog whichever host serves it; the most exact comes first.
+   * The others are what it may have been known by before the first existed.
+   */
+  identities(): Promise<readonly string[]>;
+  databases(): Promise<readonly Database[]>;
+  /** `accept` hears of every table in the database, and those that it accepts are read. */
+  tables(database: string, accept: (name: string) => boolean): AsyncIterable<readonly TableEntry[]>;
+  table(database: string, name: string): Promise<Table | undefined>;
+  partitions(table: Table): AsyncIterable<readonly Partition[]>;
+  /** Those of the given partitions that exist. */
+  partitionsByValues(table: Table, values: readonly (readonly string[])[]): Promise<readonly Partition[]>;
+  /** For a catalog that can count without reading. */
+  countPartitions?(table: Table): Promise<number>;
+  functions(database: string): Promise<readonly CatalogFunction[]>;
+  close(): Promise<void>;
+}
+
+export interface Update<T> {
+  readonly before: T;
+  readonly after: T;
+}
+
+/** One item of a batch that was not written. The items that are not reported were. */
+export interface ItemFailure<T> {
+  readonly item: T;
+  readonly error: MetaferryError;
+}
+
+/**
+ * Each object is written whole or not at all. Creating what exists fails with `exists`; dropping what is absent
+ * succeeds. Where a method is given the object as the plan saw it, it fails with `conflict` if that has changed.
+ * Batches may be of any size. Calls may overlap, within `Capabilities.pagesInFlight` for one table.
+ */
+export interface CatalogWriter {
+  createDatabase(database: Database): Promise<void>;
+  /** Other jobs keep their state in a database's parameters, so `edit` is given what is there at that moment. */
+  updateDatabase(name: string, edit: (current: Database) => Database): Promise<void>;
+  /** Fails with `conflict` unless the database is empty. */
+  dropDatabase(name: string): Promise<void>;
+  createTables(tables: readonly Table[]): Promise<readonly ItemFailure<Table>[]>;
+  updateTable(update: Update<Table>): Promise<void>;
+  /** Takes the table's partitions with it. */
+  dropTable(table: Table): Promise<void>;
+  createPartitions(table: Table, partitions: readonly Partition[]): Promise<readonly ItemFailure<Partition>[]>;
+  /** A failure's item is the partition as it should have become. */
+  updatePartitions(table: Table, updates: readonly Update<Partition>[]): Promise<readonly ItemFailure<Partition>[]>;
+  dropPartitions(table: Table, partitions: readonly Partition[]): Promise<readonly ItemFailure<Partition>[]>;
+  createFunction(definition: CatalogFunction): Promise<void>;
+  updateFunction(update: Update<CatalogFunction>): Promise<void>;
+  dropFunction(definition: CatalogFunction): Promise<void>;
+}
+
+/** What a backend is told besides its address. */
+export interface OpenOptions {
+  /** A target may be created by its first write; a source must exist. */
+  readonly role: 'source' | 'target';
+  /** Used when the address holds none. */
+  readonly password?: string;
+  /** The most connections or calls at once. */
+  readonly concurrency?: number;
+  readonly signal?: AbortSignal;
+  readonly warn: (message: string) => void;
+}

@@ -1,0 +1,35 @@
+import type { CommandDefinition } from '../command.js';
+import {
+  addCommonFlags,
+  addComparisonFlags,
+  addRewriteFlags,
+  addSelectionFlags,
+  addWriteFlags,
+  bothSides,
+  syncOptions,
+} from '../flags.js';
+
+export const sync: CommandDefinition = {
+  usage: 'sync <source> <target>',
+  summary: 'make the target hold what the source does: plan, check the guards, apply',
+  examples: [
+    'sync mysql://hive@db:3306/hivemeta sqlite:replica.db --dry-run',
+    'sync mysql://hive@old:3306/hivemeta postgres://hive@new:5432/metastore --prune --map-location hdfs://old:8020/=s3://lake/',
+  ],
+  addFlags(command) {
+    addSelectionFlags(command);
+    addRewriteFlags(command);
+    addComparisonFlags(command);
+    addWriteFlags(command);
+    addCommonFlags(command, ['source', 'target']);
+  },
+  async run([source = '', target = ''], flags, console) {
+    const { exitCodeOf, syncAndShow } = await import('../running.js');
+    const report = await syncAndShow(
+      { ...syncOptions(flags, console), ...bothSides(source, target, flags, console), ownership: 'marked' },
+      console,
+    );
+    console.printJson(report);
+    return exitCodeOf(report);
+  },
+};

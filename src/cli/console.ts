@@ -1,0 +1,100 @@
+import type { Progress, RunContext } from '../catalog/progress.js';
+import { progressLine } from '../report/progress-text.js';
+import { COLOURED, type Paint, PLAIN, printable, toJson } from '../report/terminal.js';
+import { maskSecrets } from '../support/secrets.js';
+
+export interface Stream {
+  readonly isTTY?: boolean;
+  readonly columns?: number;
+  write(text: string): unknown;
+}
+
+/** All that a command knows of the process that it runs in. */
+export interface Host {
+  readonly stdout: Stream;
+  readonly stderr: Stream;
+  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly signal?: AbortSignal;
+}
+
+export interface OutputFlags {
+  readonly json?: boolean;
+  readonly quiet?: boolean;
+  readonly color?: 'auto' | 'always' | 'never';
+}
+
+const REDRAW_MS = 100;
+const PLAIN_LINE_MS = 10_000;
+const ERASE_LINE = '\r\x1b[2K';
+
+/** Results go to stdout; progress, warnings and errors to stderr. */
+export class Console {
+  readonly host: Host;
+  readonly json: boolean;
+  readonly paint: Paint;
+  readonly paintErrors: Paint;
+  /** For handing to a run. */
+  readonly context: RunContext;
+  readonly #startedAt = performance.now();
+  readonly #isLive: boolean;
+  #phase: { name: Progress['phase']; startedAt: number } | undefined;
+  #shownAt = this.#startedAt;
+  #barIsShown = false;
+
+  constructor(host: Host, { json = false, quiet = false, color = 'auto' }: OutputFlags) {
+    const isTerminal = (stream: Stream): boolean => stream.isTTY === true && host.env.TERM !== 'dumb';
+    const paintFor = (stream: Stream): Paint =>
+      color === 'always' || (color === 'auto' && isTerminal(stream) && !host.env.NO_COLOR) ? COLOURED : PLAIN;
+    this.host = host;
+    this.json = json;
+    this.paint = paintFor(host.stdout);
+    this.paintErrors = paintFor(host.stderr);
+    this.#isLive = isTerminal(host.stderr);
+    this.context = {
+      signal: host.signal,
+      onProgress: quiet ? undefined : (progress) => this.#progress(progress),
+      onWarning: (message) => this.remark([`${this.paintErrors('yellow', 'Warning:')} ${printable(message)}`]),
+    };
+  }
+
+  get seconds(): number {
+    return (performance.now() - this.#startedAt) / 1000;
+  }
+
+  /** Lines of the result. With `--json` the document says it all instead. */
+  print(lines: readonly string[]): void {
+    if (!this.json) this.#write(this.host.stdout, lines);
+  }
+
+  printJson(document: object): void {
+    if (this.json) this.#write(this.host.stdout, [toJson(document)]);
+  }
+
+  remark(lines: readonly string[]): void {
+    this.#write(this.host.stderr, lines);
+  }
+
+  error(message: string, hint?: string, word = 'Error'): void {
+    const [first = '', ...rest] = [...message.split('\n'), ...(hint ? [hint] : [])].map((line) =>
+      printable(maskSecrets(line)),
+    );
+    this.remark([`${this.paintErrors('red', `${word}:`)} ${first}`, ...rest.map((line) => `  ${line}`)]);
+  }
+
+  #write(stream: Stream, lines: readonly string[]): void {
+    if (this.#barIsShown) this.host.stderr.write(ERASE_LINE);
+    this.#barIsShown = false;
+    if (lines.length > 0) stream.write(`${lines.join('\n')}\n`);
+  }
+
+  #progress(progress: Progress): void {
+    const now = performance.now();
+    if (this.#phase?.name !== progress.phase) this.#phase = { name: progress.phase, startedAt: now };
+    if (now - this.#shownAt < (this.#isLive ? REDRAW_MS : PLAIN_LINE_MS)) return;
+    this.#shownAt = now;
+    const { stderr } = this.host;
+    const line = progressLine(progress, (now - this.#phase.startedAt) / 1000, this.#isLive);
+    stderr.write(this.#isLive ? ERASE_LINE + line.slice(0, (stderr.columns || 80) - 1) : `${line}\n`);
+    this.#barIsShown = this.#isLive;
+  }
+}

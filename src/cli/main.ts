@@ -1,0 +1,24 @@
+#!/usr/bin/env node
+import { systemCode } from '../support/errors.js';
+import { EXIT } from './exit-codes.js';
+import { runCommandLine } from './program.js';
+
+const stop = new AbortController();
+for (const signal of ['SIGINT', 'SIGTERM'] as const) {
+  process.on(signal, () => {
+    if (stop.signal.aborted) process.exit(EXIT.interrupted);
+    process.stderr.write('\nFinishing what is under way. Interrupt again to stop at once; that is safe too.\n');
+    stop.abort();
+  });
+}
+
+// A reader such as `head` may leave early, which is no reason to leave a sync half done.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error) => {
+    if (systemCode(error) !== 'EPIPE') process.exitCode = EXIT.error;
+  });
+}
+
+const { stdout, stderr, env } = process;
+const exitCode = await runCommandLine(process.argv.slice(2), { stdout, stderr, env, signal: stop.signal });
+process.exitCode = exitCode || process.exitCode;

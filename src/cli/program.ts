@@ -1,0 +1,96 @@
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError } from 'commander';
+import { REPORT_VERSION } from '../job/reports.js';
+import { invalidInput, MetaferryError, messageOf } from '../support/errors.js';
+import { maskSecrets } from '../support/secrets.js';
+import type { CommandDefinition } from './command.js';
+import { diff } from './commands/diff.js';
+import { exportCommand } from './commands/export.js';
+import { ls } from './commands/ls.js';
+import { show } from './commands/show.js';
+import { sync } from './commands/sync.js';
+import { Console, type Host } from './console.js';
+import { EXIT } from './exit-codes.js';
+import type { Flags } from './flags.js';
+
+const COMMANDS: readonly CommandDefinition[] = [ls, show, diff, sync, exportCommand];
+
+const OVERVIEW = `
+Addresses:
+  mysql://user@host:3306/db, postgres://…, jdbc:…  a Hive Metastore's database
+  sqlite:FILE                                      an embedded catalog
+  FOLDER                                           a snapshot, or the newest one in it
+
+Exit codes:
+  0 done, 1 error, 2 diff found differences, 3 a guard refused and nothing was written,
+  4 some objects failed or were in conflict, 130 interrupted`;
+
+type Invoke = (definition: CommandDefinition, args: readonly string[], flags: Flags) => Promise<void>;
+
+export function buildProgram(host: Host, invoke: Invoke): Command {
+  const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
+    version: string;
+  };
+  const program = new Command('metaferry')
+    .description('Keeps data catalogs in step. It copies metadata, and never touches data files.')
+    .version(version)
+    .addHelpText('after', OVERVIEW)
+    .exitOverride()
+    .configureOutput({
+      writeOut: (text) => host.stdout.write(text),
+      writeErr: (text) => host.stderr.write(text),
+      outputError: () => {},
+    });
+  for (const definition of COMMANDS) {
+    const command = program.command(definition.usage).description(definition.summary);
+    definition.addFlags(command);
+    command
+      .addHelpText('after', `\nExamples:\n${definition.examples.map((example) => `  metaferry ${example}`).join('\n')}`)
+      .action(() => invoke(definition, command.args, command.opts()));
+  }
+  return program;
+}
+
+/** Runs one command line and gives its exit code. */
+export async function runCommandLine(args: readonly string[], host: Host): Promise<number> {
+  let console = new Console(host, { json: args.includes('--json') });
+  let exitCode: number = EXIT.done;
+  const program = buildProgram(host, async (definition, operands, flags) => {
+    console = new Console(host, flags);
+    exitCode = await definition.run(operands, flags, console);
+  });
+  const command = program.commands.find((known) => known.name() === args[0])?.name();
+  try {
+    await program.parseAsync(args, { from: 'user' });
+    return exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError && /help|version/.test(error.code)) return error.exitCode;
+    const { code, message, hint } = describe(error, command);
+    console.error(message, hint);
+    if (host.env.METAFERRY_DEBUG && error instanceof Error) console.remark([maskSecrets(error.stack ?? '')]);
+    console.printJson({
+      version: REPORT_VERSION,
+      command,
+      status: code === 'interrupted' ? code : 'error',
+      error: { code, message, hint },
+    });
+    return code === 'interrupted' ? EXIT.interrupted : EXIT.error;
+  }
+}
+
+function describe(error: unknown, command: string | undefined): { code: string; message: string; hint?: string } {
+  if (error instanceof MetaferryError) return error;
+  if (error instanceof CommanderError) {
+    // The parser quotes what it did not understand, and that may be a password.
+    const message = error.message
+      .replace(/^error: /, '')
+      .replace(/(unknown option '(?:--[\w-]+|-\w))[^\n]*'/, "$1'")
+      .replace(/(unknown command) '[^\n]*[:@][^\n]*'/, '$1');
+    return invalidInput(message, `See "metaferry ${command ? `${command} ` : ''}--help".`);
+  }
+  return {
+    code: 'internal',
+    message: maskSecrets(`A fault in metaferry itself: ${messageOf(error)}`),
+    hint: 'Please report it, with the output under METAFERRY_DEBUG=1.',
+  };
+}

@@ -1,0 +1,98 @@
+// The library's callers may be plain JavaScript. A misspelt `dryRun`, or the text "false" for `prune`, must not write.
+import { isRecord } from '../support/collections.js';
+import { invalidInput } from '../support/errors.js';
+import { closest } from '../support/text.js';
+import type { ListOptions } from './inspect.js';
+import type { ConnectionOptions, DiffOptions, ExportOptions, ScopeOptions, SyncOptions } from './options.js';
+
+interface Rule {
+  readonly expected: string;
+  readonly holds: (value: unknown) => boolean;
+  readonly required?: boolean;
+}
+
+type Rules<T> = Record<keyof T, Rule>;
+
+const ofType = (type: string, expected: string): Rule => ({ expected, holds: (value) => typeof value === type });
+const listOf = (expected: string, holds: Rule['holds']): Rule => ({
+  expected,
+  holds: (value) => Array.isArray(value) && value.every(holds),
+});
+const TEXT = ofType('string', 'text');
+const FLAG = ofType('boolean', 'true or false');
+const CALLBACK = ofType('function', 'a function');
+const TEXTS = listOf('a list of text', TEXT.holds);
+const MAPPINGS = listOf(
+  'a list of { from, to }',
+  (pair) => isRecord(pair) && TEXT.holds(pair.from) && TEXT.holds(pair.to),
+);
+const ADDRESS: Rule = {
+  expected: "a catalog's address",
+  holds: (value) => TEXT.holds(value) || (isRecord(value) && TEXT.holds(value.address)),
+  required: true,
+};
+
+export const CONNECTION_RULES: Rules<ConnectionOptions> = {
+  concurrency: {
+    expected: 'a whole number from 1 to 256',
+    holds: (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= 256,
+  },
+  signal: { expected: 'an AbortSignal', holds: (value) => value instanceof AbortSignal },
+  onProgress: CALLBACK,
+  onWarning: CALLBACK,
+};
+const SCOPE: Rules<ScopeOptions> = { policies: TEXTS, strictRegex: FLAG, objects: TEXTS };
+const MAPPING = { mapLocations: MAPPINGS, mapDatabases: MAPPINGS, databasePrefix: TEXT, tablePrefix: TEXT };
+
+export const DIFF_RULES: Rules<DiffOptions> = {
+  ...CONNECTION_RULES,
+  ...SCOPE,
+  ...MAPPING,
+  source: ADDRESS,
+  target: ADDRESS,
+  keepManaged: FLAG,
+  ignoreParameters: TEXTS,
+  compareCreateTime: FLAG,
+  allPartitions: FLAG,
+  listLocations: FLAG,
+};
+
+export const SYNC_RULES: Rules<SyncOptions> = {
+  ...DIFF_RULES,
+  name: TEXT,
+  dryRun: FLAG,
+  prune: FLAG,
+  maxDrop: { expected: 'a count or a share', holds: (value) => typeof value === 'number' || typeof value === 'string' },
+  adopt: FLAG,
+};
+
+export const EXPORT_RULES: Rules<ExportOptions> = {
+  ...CONNECTION_RULES,
+  ...SCOPE,
+  ...MAPPING,
+  source: ADDRESS,
+  location: { ...TEXT, required: true },
+  gzip: FLAG,
+};
+
+export const LIST_RULES: Rules<ListOptions> = {
+  ...CONNECTION_RULES,
+  policies: TEXTS,
+  strictRegex: FLAG,
+  catalog: ADDRESS,
+  countPartitions: FLAG,
+};
+
+export function checkOptions<T extends object>(options: T, rules: Rules<T>): T {
+  if (!isRecord(options)) throw invalidInput('The options must be an object.');
+  const unknown = Object.keys(options).find((name) => !Object.hasOwn(rules, name));
+  if (unknown !== undefined) {
+    const near = closest(unknown, Object.keys(rules));
+    throw invalidInput(`There is no option ${unknown}.`, near && `Did you mean ${near}?`);
+  }
+  for (const [name, { expected, holds, required }] of Object.entries<Rule>(rules)) {
+    if ((required || options[name] !== undefined) && !holds(options[name]))
+      throw invalidInput(`The option ${name} must be ${expected}.`);
+  }
+  return options;
+}

@@ -1,0 +1,202 @@
+import type { ExportFailure, Scope } from '../backends/snapshot/manifest.js';
+import { SnapshotWriter } from '../backends/snapshot/writer.js';
+import { type Catalog, type CatalogReader, isUnreadable } from '../catalog/catalog.js';
+import { PartitionSet } from '../catalog/partition-pages.js';
+import { Meter } from '../catalog/progress.js';
+import { qualifiedName } from '../model/names.js';
+import { type Database, OBJECT_KINDS, type ObjectKind, type Table } from '../model/objects.js';
+import { isPartitioned } from '../model/table-traits.js';
+import { nameCollision } from '../plan/database-pairs.js';
+import { Notices } from '../plan/notices.js';
+import { Selection } from '../policy/selection.js';
+import { Rewriter } from '../rewrite/rewriter.js';
+import { openStore } from '../storage/open.js';
+import { closing, forEachConcurrently } from '../support/concurrency.js';
+import { explain, failsAlone, invalidInput, throwIfInterrupted } from '../support/errors.js';
+import { Spool, type Spooled } from '../support/spool.js';
+import { checkOptions, EXPORT_RULES } from './check-options.js';
+import { type ExportOptions, parseKinds } from './options.js';
+import { type ExportReport, REPORT_VERSION } from './reports.js';
+import { Run } from './run.js';
+
+/** Writes the selected objects, as they are, to a new snapshot under `location`. */
+export async function exportSnapshot(options: ExportOptions): Promise<ExportReport> {
+  const exporter = new Exporter(checkOptions(options, EXPORT_RULES));
+  return closing(await exporter.run.openSource(options.source), (source) => exporter.export(source));
+}
+
+export class Exporter {
+  readonly run: Run;
+  readonly #options: ExportOptions;
+  readonly #selection: Selection;
+  readonly #rewriter: Rewriter;
+  readonly #kinds: readonly ObjectKind[];
+  readonly #notices = new Notices();
+  readonly #failures: ExportFailure[] = [];
+  readonly #names = new Map<string, string>();
+
+  constructor(options: ExportOptions) {
+    this.run = new Run(options);
+    this.#options = options;
+    this.#selection = new Selection(options);
+    this.#rewriter = new Rewriter({ ...options, keepManaged: true }, (database, table) =>
+      this.#selection.table(database, table),
+    );
+    // An object cannot be read back without what contains it.
+    const chosen = parseKinds(options.objects);
+    this.#kinds = OBJECT_KINDS.filter(
+      (kind) => kind === 'database' || chosen.includes(kind) || (kind === 'table' && chosen.includes('partition')),
+    );
+  }
+
+  async export(source: Catalog): Promise<ExportReport> {
+    const parent = await openStore(this.#options.location);
+    return closing(await source.read(), async (reader) => {
+      const all = await reader.databases();
+      if (all.length === 0)
+        throw invalidInput(
+          `${source.label} shows no databases at all.`,
+          'Check the address, and what the login may see.',
+        );
+      const databases = this.#selection.databasesAmong(all, source.label);
+      const rewritten = databases.map((database) =>
+        this.#rewriter.database(database, this.#notices.remarksOn('database', database.name)),
+      );
+      for (const [index, { name }] of rewritten.entries())
+        this.#claimName('databases', name, databases[index]?.name ?? name);
+      const writer = await SnapshotWriter.start(parent, this.#options.gzip ?? false);
+      try {
+        await writer.writeDatabases(rewritten);
+        await closing(new Spool(), (spool) =>
+          this.#writeContents(reader, writer, databases, spool, source.concurrency),
+        );
+        const facts = {
+          sourceIdentities: await reader.identities(),
+          scope: this.#scope(reader),
+          failures: this.#failures,
+        };
+        const { counts } = await writer.finish(facts);
+        for (const warning of this.#selection.warnings(all)) this.run.warn(warning);
+        return {
+          version: REPORT_VERSION,
+          command: 'export',
+          status: this.#failures.length > 0 ? 'partial' : 'done',
+          source: source.label,
+          location: writer.store.label,
+          counts,
+          notices: this.#notices.list(),
+          warnings: this.run.warnings,
+        };
+      } catch (error) {
+        await writer.abandon();
+        throw error;
+      }
+    });
+  }
+
+  /** A copy of a snapshot proves no absence: what its original left out, nothing here can tell. */
+  #scope({ coverage }: CatalogReader): Scope {
+    const { policies = [], strictRegex, mapDatabases, databasePrefix, tablePrefix } = this.#options;
+    const objects = this.#kinds.filter((kind) => coverage?.kinds.includes(kind) ?? true);
+    return {
+      objects,
+      complete: coverage ? [] : objects,
+      policies,
+      strictRegex,
+      mapDatabases,
+      databasePrefix,
+      tablePrefix,
+    };
+  }
+
+  async #writeContents(
+    reader: CatalogReader,
+    writer: SnapshotWriter,
+    databases: readonly Database[],
+    spool: Spool,
+    concurrency: number,
+  ): Promise<void> {
+    const tables: Spooled<Table>[] = [];
+    const listing = new Meter(this.run.context, 'listing');
+    await forEachConcurrently(
+      databases.filter(({ link }) => link === undefined),
+      concurrency,
+      async ({ name: database }) => {
+        await this.#alone('function', database, undefined, async () => {
+          await writer.writeFunctions(
+            (await reader.functions(database)).map((definition) => this.#rewriter.function(definition)),
+          );
+        });
+        await this.#alone('table', database, undefined, async () => {
+          for await (const page of reader.tables(database, (name) => this.#selection.table(database, name))) {
+            throwIfInterrupted(this.#options.signal);
+            for (const entry of page) {
+              if (isUnreadable(entry)) this.#fail('table', database, entry.name, entry.unreadable);
+              else tables.push(spool.put(entry));
+            }
+            listing.add(page.length);
+          }
+        });
+      },
+    );
+    const meter = new Meter(this.run.context, 'exporting', tables.length);
+    await forEachConcurrently(tables, concurrency, async (spooled) => {
+      const table = spool.get(spooled);
+      await this.#alone('table', table.database, table.name, () =>
+        this.#writeTable(reader, writer, table, spool, meter),
+      );
+      meter.add(1);
+    });
+  }
+
+  /** All its partitions are read before any is written, so a table is in the snapshot whole or not at all. */
+  async #writeTable(
+    reader: CatalogReader,
+    writer: SnapshotWriter,
+    source: Table,
+    spool: Spool,
+    meter: Meter,
+  ): Promise<void> {
+    const name = qualifiedName(source);
+    const table = this.#rewriter.table(source, this.#notices.remarksOn('table', name));
+    this.#claimName('tables', qualifiedName(table), name);
+    const partitions = new PartitionSet(spool);
+    if (this.#kinds.includes('partition') && isPartitioned(source)) {
+      const rewrite = this.#rewriter.partitions(this.#notices.remarksOn('partition', name));
+      for await (const page of reader.partitions(source)) {
+        throwIfInterrupted(this.#options.signal);
+        for (const partition of page) partitions.add(rewrite(partition));
+        meter.add(0, page.length);
+      }
+    }
+    await writer.writeTable(table, partitions);
+  }
+
+  #claimName(kinds: string, name: string, sourceName: string): void {
+    const rival = this.#names.get(`${kinds} ${name}`);
+    if (rival !== undefined) throw nameCollision(kinds, rival, sourceName, name);
+    this.#names.set(`${kinds} ${name}`, sourceName);
+  }
+
+  async #alone(
+    kind: ExportFailure['kind'],
+    database: string,
+    name: string | undefined,
+    work: () => Promise<void>,
+  ): Promise<void> {
+    throwIfInterrupted(this.#options.signal);
+    if (!this.#kinds.includes(kind)) return;
+    try {
+      await work();
+    } catch (error) {
+      if (!failsAlone(error)) throw error;
+      this.#fail(kind, database, name, explain(error));
+    }
+  }
+
+  #fail(kind: ExportFailure['kind'], database: string, name: string | undefined, message: string): void {
+    const { names } = this.#rewriter;
+    this.#failures.push({ kind, database: names.database(database), name: name && names.table(name), message });
+    this.#notices.add(kind, `${database}.${name ?? '*'}`, { type: 'failure', code: 'unreadable', message });
+  }
+}

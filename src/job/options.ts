@@ -1,0 +1,72 @@
+import type { RunContext } from '../catalog/progress.js';
+import { OBJECT_KINDS, type ObjectKind } from '../model/objects.js';
+import type { ComparisonOptions } from '../plan/comparison.js';
+import type { SelectionOptions } from '../policy/selection.js';
+import type { RewriteOptions } from '../rewrite/rewriter.js';
+import { invalidInput } from '../support/errors.js';
+import { closest } from '../support/text.js';
+
+/** A catalog's address, alone or with a password that the address does not hold. */
+export type CatalogAddress = string | { readonly address: string; readonly password?: string };
+
+export interface ConnectionOptions extends RunContext {
+  /** The most connections, or calls in flight, to each catalog. */
+  readonly concurrency?: number;
+}
+
+export interface ScopeOptions extends SelectionOptions {
+  /** Default: databases, tables, partitions and functions. */
+  readonly objects?: readonly ObjectKind[];
+}
+
+export interface DiffOptions extends ConnectionOptions, ScopeOptions, RewriteOptions, ComparisonOptions {
+  readonly source: CatalogAddress;
+  readonly target: CatalogAddress;
+  /** Name every changed partition in the report, not only the first few of each table. */
+  readonly allPartitions?: boolean;
+  /** Report where the files of what changed are, and where the target expects them. */
+  readonly listLocations?: boolean;
+}
+
+export interface SyncOptions extends DiffOptions {
+  /** The name with which the job marks what it owns. Default: one derived from the source's identity. */
+  readonly name?: string;
+  readonly dryRun?: boolean;
+  /** Drop what the job owns and the source no longer has. */
+  readonly prune?: boolean;
+  /** A count, or a share such as `'10%'`, for each of tables, partitions and functions. */
+  readonly maxDrop?: number | string;
+  /** Take over objects of the target that the source has too. */
+  readonly adopt?: boolean;
+}
+
+export interface ExportOptions extends ConnectionOptions, ScopeOptions, Omit<RewriteOptions, 'keepManaged'> {
+  readonly source: CatalogAddress;
+  /** The snapshot goes into a new stamped folder in here. */
+  readonly location: string;
+  readonly gzip?: boolean;
+}
+
+/** Reads names of kinds, in the singular or the plural and in any letter case. */
+export function parseKinds(names: readonly string[] | undefined): readonly ObjectKind[] {
+  if (names === undefined) return OBJECT_KINDS;
+  if (names.length === 0) throw invalidInput('No kind of object is chosen.', `Choose from ${OBJECT_KINDS.join(', ')}.`);
+  return names.map((name) => {
+    const word = name.trim().toLowerCase();
+    const kind = OBJECT_KINDS.find((known) => known === word || `${known}s` === word);
+    if (kind) return kind;
+    const near = closest(word, OBJECT_KINDS);
+    throw invalidInput(
+      `"${name}" is no kind of object.`,
+      near ? `Did you mean ${near}?` : `Choose from ${OBJECT_KINDS.join(', ')}.`,
+    );
+  });
+}
+
+export function checkJobName(name: string): string {
+  if (/^[A-Za-z0-9][\w.-]{0,63}$/.test(name)) return name;
+  throw invalidInput(
+    `"${name}" cannot be a job's name.`,
+    'Use up to 64 letters, digits, "_", "-" and ".", starting with a letter or digit.',
+  );
+}

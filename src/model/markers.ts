@@ -1,0 +1,96 @@
+// The `metaferry.*` parameters by which a target remembers which job made what. See docs/formats.md.
+import { isRecord } from '../support/collections.js';
+import { MetaferryError } from '../support/errors.js';
+import type { Parameters } from './objects.js';
+import { filterParameters, getParameter } from './parameters.js';
+
+const PREFIX = 'metaferry.';
+const OWNER = 'metaferry.job';
+const MARKER_FORMAT = 'metaferry.format';
+const VERSION = 1;
+/** A database parameter in Hive holds 4,000 characters. */
+const STATE_CHUNK = 3500;
+
+export function isMarker(key: string): boolean {
+  return key.startsWith(PREFIX);
+}
+
+export function withoutMarkers<T extends { readonly parameters: Parameters }>(object: T): T {
+  const parameters = filterParameters(object.parameters, (key) => !isMarker(key));
+  return parameters === object.parameters ? object : { ...object, parameters };
+}
+
+/** The job that made this database or table. */
+export function ownerOf(object: { readonly parameters: Parameters }): string | undefined {
+  const format = getParameter(object.parameters, MARKER_FORMAT);
+  if (format !== undefined && format !== String(VERSION)) throw newerFormat('marker', format);
+  return getParameter(object.parameters, OWNER);
+}
+
+export function withOwner<T extends { readonly parameters: Parameters }>(object: T, job: string): T {
+  return { ...object, parameters: { ...object.parameters, [OWNER]: job, [MARKER_FORMAT]: String(VERSION) } };
+}
+
+/** What one job remembers on one database of the target. */
+export interface JobState {
+  /** Functions have no parameters that could carry a marker. */
+  readonly functions: readonly string[];
+  /** Functions about to be written, with the digest of each: one is the job's only if it turns out to match. */
+  readonly pendingFunctions: Parameters;
+}
+
+export const EMPTY_STATE: JobState = { functions: [], pendingFunctions: {} };
+
+const STATE_KEY = /^metaferry\.state\.(.+)\.\d+$/;
+
+export function isStateKey(key: string): boolean {
+  return STATE_KEY.test(key);
+}
+
+export function jobsWithState(parameters: Parameters): string[] {
+  return [...new Set(Object.keys(parameters).flatMap((key) => STATE_KEY.exec(key)?.[1] ?? []))];
+}
+
+export function readState(parameters: Parameters, job: string): JobState {
+  let text = '';
+  for (let index = 0; ; index++) {
+    const chunk = getParameter(parameters, `${PREFIX}state.${job}.${index}`);
+    if (chunk === undefined) break;
+    text += chunk;
+  }
+  let stored: unknown;
+  try {
+    stored = JSON.parse(text);
+  } catch {
+    // State that is absent or unreadable claims nothing.
+    return EMPTY_STATE;
+  }
+  if (!isRecord(stored)) return EMPTY_STATE;
+  if (stored.version !== VERSION) throw newerFormat(`state of job ${job}`, String(stored.version));
+  return {
+    functions: Array.isArray(stored.functions) ? stored.functions.map(String) : [],
+    pendingFunctions: isRecord(stored.pendingFunctions) ? (stored.pendingFunctions as Parameters) : {},
+  };
+}
+
+/** The parameters with this job's state replaced. It is stored as ASCII, which every character set can hold. */
+export function withState(parameters: Parameters, job: string, state: JobState): Parameters {
+  const result = { ...filterParameters(parameters, (key) => STATE_KEY.exec(key)?.[1] !== job) };
+  if (state.functions.length === 0 && Object.keys(state.pendingFunctions).length === 0) return result;
+  const text = JSON.stringify({ version: VERSION, ...state, functions: state.functions.toSorted() }).replace(
+    /[^\x21-\x7e]/g,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+  for (let index = 0; index * STATE_CHUNK < text.length; index++) {
+    result[`${PREFIX}state.${job}.${index}`] = text.slice(index * STATE_CHUNK, (index + 1) * STATE_CHUNK);
+  }
+  return result;
+}
+
+function newerFormat(what: string, version: string): MetaferryError {
+  return new MetaferryError(
+    'unsupported',
+    `its ${what} has format ${version}, and this metaferry reads format ${VERSION}`,
+    'Upgrade metaferry.',
+  );
+}

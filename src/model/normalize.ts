@@ -1,0 +1,40 @@
+// Catalogs spell "not set" in many ways. Every backend reads through these, so that the model has one.
+import { compareText, deepEqual } from '../support/collections.js';
+import type { OwnerType, Skew, Storage } from './objects.js';
+
+export function ownerTypeOf(text: string | null | undefined): OwnerType | undefined {
+  const type = text?.toUpperCase();
+  return type === 'ROLE' || type === 'GROUP' ? type : undefined;
+}
+
+export function timeOf(seconds: number | null | undefined): number | undefined {
+  return seconds ? Math.floor(seconds) : undefined;
+}
+
+export function nowInSeconds(): number {
+  return Math.floor(Date.now() / 1000);
+}
+
+export function skewOf(
+  columns: Skew['columns'],
+  values: Skew['values'],
+  locations: Skew['locations'],
+): Skew | undefined {
+  if (columns.length + values.length + locations.length === 0) return undefined;
+  const inOrder = locations.toSorted((a, b) => compareText(JSON.stringify(a.values), JSON.stringify(b.values)));
+  return { columns, values, locations: inOrder };
+}
+
+const REMEMBERED_STORAGES = 8;
+
+/** Makes equal storages one object, which later stages then rewrite, fit and compare only once. */
+export class StorageSharer {
+  readonly #recent: Storage[] = [];
+
+  share(storage: Storage): Storage {
+    const known = this.#recent.find((candidate) => deepEqual(candidate, storage));
+    if (known) return known;
+    if (this.#recent.unshift(storage) > REMEMBERED_STORAGES) this.#recent.pop();
+    return storage;
+  }
+}

@@ -1,0 +1,47 @@
+import type { Partition, Table } from './objects.js';
+import { getParameter, isFlagSet } from './parameters.js';
+
+export function isView(table: Table): boolean {
+  return table.type === 'VIRTUAL_VIEW';
+}
+
+export function isPartitioned(table: Table): boolean {
+  return table.partitionKeys.length > 0 && table.link === undefined;
+}
+
+export function isTransactional(table: Table): boolean {
+  return isFlagSet(table.parameters, 'transactional') || isFlagSet(table.parameters, 'TRANSACTIONAL');
+}
+
+/** The format of a table whose real definition is in its own files. */
+export function openTableFormat(table: Table): 'Iceberg' | 'Delta' | 'Hudi' | undefined {
+  const clues = [
+    getParameter(table.parameters, 'table_type'),
+    getParameter(table.parameters, 'spark.sql.sources.provider'),
+    getParameter(table.parameters, 'storage_handler'),
+    table.storage?.inputFormat,
+  ].join(' ');
+  if (/\biceberg\b/i.test(clues)) return 'Iceberg';
+  if (/\bdelta\b/i.test(clues)) return 'Delta';
+  return /\b(hudi|hoodie)\b/i.test(clues) ? 'Hudi' : undefined;
+}
+
+/** Spark gives a table that Hive cannot read a made-up location, and keeps the real one in the serde's `path`. */
+export function hasPlaceholderLocation(object: Table | Partition): boolean {
+  return object.location?.endsWith('-__PLACEHOLDER__') ?? false;
+}
+
+/** Where the files are. */
+export function dataLocation(object: Table | Partition): string | undefined {
+  if (!hasPlaceholderLocation(object)) return object.location || undefined;
+  return object.storage && getParameter(object.storage.serde.parameters, 'path');
+}
+
+/** Why a table can be neither copied nor written to, if that is so. */
+export function whyUntouchable(table: Table): string | undefined {
+  if (table.link !== undefined) return `it is ${table.link}`;
+  if (isTransactional(table)) return 'it is an ACID table, whose rows depend on transaction state that does not travel';
+  if (table.type === 'MATERIALIZED_VIEW') return 'it is a materialized view, whose refresh state does not travel';
+  if (table.type === 'INDEX_TABLE') return 'it holds a Hive index, whose definition does not travel';
+  return undefined;
+}

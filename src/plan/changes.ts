@@ -1,0 +1,71 @@
+// How a plan is told to people and programs. These shapes are part of the JSON output.
+import type { FieldDifference } from '../model/differences.js';
+import type { ObjectKind } from '../model/objects.js';
+
+export type Action = 'create' | 'update' | 'drop';
+
+export type Counts = Record<ObjectKind, number>;
+export type CountsByAction = Record<Action, Counts>;
+
+export interface PartitionChange {
+  readonly action: Action;
+  readonly name: string;
+  readonly differences: readonly FieldDifference[];
+}
+
+export interface PartitionChanges extends Readonly<Record<Action, number>> {
+  /** The first few of each action, or all of them on request. */
+  readonly listed: readonly PartitionChange[];
+}
+
+export interface Change {
+  readonly kind: 'database' | 'table' | 'function';
+  /** In the target: `database`, or `database.name`. */
+  readonly name: string;
+  /** `replace` is a drop and a create. A table whose partitions alone change has `update` and no differences. */
+  readonly action: Action | 'replace';
+  readonly isView?: true;
+  /** The job takes the object over. */
+  readonly adopted?: true;
+  readonly differences: readonly FieldDifference[];
+  readonly partitions?: PartitionChanges;
+}
+
+export interface Notice {
+  /**
+   * `warning`: copied, but look. `loss`: copied without this field, or with it fitted. `skip`: not copied, by design.
+   * `kept`: only in the target, and left there. `conflict`: someone else's, or changed meanwhile. `failure`: not done.
+   */
+  readonly type: 'warning' | 'loss' | 'skip' | 'kept' | 'conflict' | 'failure';
+  /** A stable word for the reason. */
+  readonly code: string;
+  readonly kind: ObjectKind;
+  /** In the target. For partitions, their table. */
+  readonly name: string;
+  readonly field?: string;
+  readonly message: string;
+  /** For partitions: how many, and the names of the first few. */
+  readonly count?: number;
+  readonly partitions?: readonly string[];
+  readonly differences?: readonly FieldDifference[];
+}
+
+/** Files that must be at `target` for the copy to work. */
+export interface LocationPair {
+  readonly source: string;
+  readonly target: string;
+}
+
+export function zeroCounts(): Counts {
+  return { database: 0, table: 0, partition: 0, function: 0 };
+}
+
+export function zeroByAction(): CountsByAction {
+  return { create: zeroCounts(), update: zeroCounts(), drop: zeroCounts() };
+}
+
+export function totalOf(counts: CountsByAction): number {
+  return Object.values(counts)
+    .flatMap(Object.values)
+    .reduce((sum, count) => sum + count, 0);
+}

@@ -1,0 +1,90 @@
+import type { Capabilities } from '../catalog/capabilities.js';
+import { differences, type FieldDifference, type Ignored } from '../model/differences.js';
+import { sameLocation } from '../model/locations.js';
+import { isMarker } from '../model/markers.js';
+import type { OwnerType, Parameters, Partition, Storage } from '../model/objects.js';
+import { filterParameters, getParameter } from '../model/parameters.js';
+import { SERVER_SET } from '../model/server-set.js';
+import { compileGlob } from '../policy/matcher.js';
+import { deepEqual, getOrCreate } from '../support/collections.js';
+
+export interface ComparisonOptions {
+  /** Globs over parameter keys. These cause no change, and an update keeps the target's value. */
+  readonly ignoreParameters?: readonly string[];
+  /** Also compare when tables were created. It has no effect on a target that sets that time itself. */
+  readonly compareCreateTime?: boolean;
+}
+
+interface Comparable {
+  readonly parameters?: Parameters;
+  readonly createTime?: number;
+  readonly owner?: string;
+  readonly ownerType?: OwnerType;
+}
+
+/** What an object that exists on both sides should become, and how that differs from what the target holds. */
+export interface Reconciled<T> {
+  readonly after: T;
+  readonly differences: readonly FieldDifference[];
+}
+
+/** Decides what counts as a difference, and what of the target's object survives an update. */
+export class Comparison {
+  readonly #isKept: (key: string) => boolean;
+  readonly #ignored: Ignored;
+  readonly #comparesCreateTime: boolean;
+  readonly #sameStorage = new WeakMap<Storage, WeakMap<Storage, boolean>>();
+
+  constructor({ ignoreParameters = [], compareCreateTime = false }: ComparisonOptions, target: Capabilities) {
+    const globs = ignoreParameters.map(compileGlob);
+    this.#isKept = (key) => isMarker(key) || globs.some((matches) => matches(key));
+    const serverSet = new Set(
+      Object.keys({ ...SERVER_SET.parameters, ...(target.gathersFileStatistics ? SERVER_SET.fileStatistics : {}) }),
+    );
+    this.#ignored = {
+      field: (name) => Object.hasOwn(SERVER_SET.fields, name),
+      parameter: (key) => serverSet.has(key) || this.#isKept(key),
+    };
+    this.#comparesCreateTime = compareCreateTime && target.keepsCreateTime;
+  }
+
+  reconcile<T extends Comparable>(current: T, desired: T, kind?: 'table'): Reconciled<T> {
+    const comparesTime = kind === 'table' && this.#comparesCreateTime && desired.createTime !== undefined;
+    const inherited = (Object.keys(SERVER_SET.defaults) as (keyof T)[]).filter((field) => !desired[field]);
+    const after: T = {
+      ...desired,
+      ...Object.fromEntries(inherited.map((field) => [field, current[field]])),
+      ...(!desired.owner && { ownerType: current.ownerType }),
+      ...(!comparesTime && { createTime: current.createTime }),
+      ...(current.parameters && {
+        parameters: { ...desired.parameters, ...filterParameters(current.parameters, this.#isKept) },
+      }),
+    };
+    const ignored = comparesTime
+      ? { ...this.#ignored, field: (name: string) => name !== 'createTime' && this.#ignored.field(name) }
+      : this.#ignored;
+    return { after, differences: differences(current, after, ignored) };
+  }
+
+  /** A quick test for the common case. False means only that `reconcile` must decide. */
+  plainlyEqual(current: Partition, desired: Partition): boolean {
+    return (
+      sameLocation(current.location, desired.location) &&
+      this.#sameParameters(current.parameters, desired.parameters) &&
+      this.#storagesAgree(current.storage, desired.storage) &&
+      deepEqual(current.glue, desired.glue)
+    );
+  }
+
+  #sameParameters(a: Parameters, b: Parameters): boolean {
+    for (const key in a) if (a[key] !== getParameter(b, key) && !this.#ignored.parameter(key)) return false;
+    for (const key in b) if (!Object.hasOwn(a, key) && !this.#ignored.parameter(key)) return false;
+    return true;
+  }
+
+  #storagesAgree(a: Storage | undefined, b: Storage | undefined): boolean {
+    if (a === undefined || b === undefined) return a === b;
+    const known = getOrCreate(this.#sameStorage, a, () => new WeakMap());
+    return getOrCreate(known, b, () => differences({ storage: a }, { storage: b }).length === 0);
+  }
+}

@@ -1,0 +1,43 @@
+import type { Database } from '../model/objects.js';
+import { compareText } from '../support/collections.js';
+import { invalidInput } from '../support/errors.js';
+import type { Planning } from './planning.js';
+
+/** A selected database on either side or both. */
+export interface DatabasePair {
+  /** In the target. */
+  readonly name: string;
+  /** In the source, where it may no longer exist. */
+  readonly sourceName: string;
+  readonly source?: Database;
+  readonly current?: Database;
+}
+
+export function pairDatabases(
+  planning: Planning,
+  sources: readonly Database[],
+  targets: readonly Database[],
+): DatabasePair[] {
+  const { selection, rewriter, sourceLabel } = planning;
+  const pairs = new Map<string, DatabasePair>();
+  for (const source of selection.databasesAmong(sources, sourceLabel)) {
+    const name = rewriter.names.database(source.name);
+    const rival = pairs.get(name);
+    if (rival) throw nameCollision('databases', rival.sourceName, source.name, name);
+    pairs.set(name, { name, sourceName: source.name, source });
+  }
+  for (const current of targets) {
+    const pair = pairs.get(current.name);
+    const sourceName =
+      pair?.sourceName ?? rewriter.names.sourceDatabases(current.name).find((name) => selection.database(name));
+    if (sourceName !== undefined) pairs.set(current.name, { ...pair, name: current.name, sourceName, current });
+  }
+  return [...pairs.values()].sort((a, b) => compareText(a.name, b.name));
+}
+
+export function nameCollision(kinds: string, first: string, second: string, name: string): Error {
+  return invalidInput(
+    `The ${kinds} ${first} and ${second} would both become ${name} in the target.`,
+    'Leave one out of the policy, or give it another name.',
+  );
+}

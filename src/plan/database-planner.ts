@@ -1,0 +1,71 @@
+import { ownerOf } from '../model/markers.js';
+import type { Database } from '../model/objects.js';
+import { Fitter } from '../rewrite/fitter.js';
+import type { Change } from './changes.js';
+import type { DatabasePair } from './database-pairs.js';
+import { describeOwner } from './ownership.js';
+import type { DatabaseStep } from './plan.js';
+import { type Planning, provesAbsence, whyKept } from './planning.js';
+
+const NEVER_DROPPED = ['default', 'sys', 'information_schema'];
+
+function changeOf({ name }: DatabasePair, action: Change['action']): Change {
+  return { kind: 'database', name, action, differences: [] };
+}
+
+/** Whether the database holds objects of its own. What lies behind a link is someone else's, on either side. */
+export function mayEnter({ notices }: Planning, { name, source, current }: DatabasePair): boolean {
+  if (source?.link !== undefined) {
+    notices.add('database', name, { type: 'skip', code: 'untouchable', message: `not copied: it is ${source.link}` });
+  } else if (current?.link !== undefined) {
+    const message = `the target's database is ${current.link}, and is never written through`;
+    notices.add('database', name, { type: source ? 'conflict' : 'kept', code: 'untouchable', message });
+  }
+  return source?.link === undefined && current?.link === undefined;
+}
+
+/** Plans a database that the source has. Throws if the target cannot hold it. */
+export function planDatabase(planning: Planning, pair: DatabasePair, source: Database): DatabaseStep | undefined {
+  const { ownership, notices } = planning;
+  const { name, sourceName, current } = pair;
+  if (current && !planning.kinds.includes('database')) return undefined;
+  const remarks = notices.remarksOn('database', name);
+  const fitter = new Fitter(planning.capabilities, remarks);
+  const desired = fitter.database(planning.rewriter.database(source, remarks));
+  if (current === undefined) {
+    return { change: changeOf(pair, 'create'), sourceName, after: ownership.mark(fitter.newDatabase(desired)) };
+  }
+  const { after, differences } = planning.comparison.reconcile(current, desired);
+  // Every metastore makes a `default` of its own, at the root of its own warehouse.
+  const isOwned =
+    ownership.mode === 'compare' && name === 'default' ? ownerOf(current) !== undefined : ownership.owns(current);
+  if (!isOwned && !ownership.adopts) {
+    const message = `${describeOwner(ownerOf(current))}, so it only serves as a container and its own fields stay as they are`;
+    if (differences.length > 0)
+      notices.add('database', name, { type: 'skip', code: 'container', message, differences });
+    return undefined;
+  }
+  if (isOwned && differences.length === 0) return undefined;
+  const change: Change = { ...changeOf(pair, 'update'), differences, adopted: !isOwned || undefined };
+  return { change, sourceName, before: current, after: ownership.mark(after) };
+}
+
+/** Plans a database that only the target has, given how many objects would stay in it. */
+export function planLeftoverDatabase(
+  planning: Planning,
+  pair: DatabasePair,
+  current: Database,
+  objectsLeft: number,
+): DatabaseStep | undefined {
+  if (!planning.kinds.includes('database') || NEVER_DROPPED.includes(pair.name)) return undefined;
+  const notEmpty = {
+    type: 'kept',
+    code: 'not-empty',
+    message: 'gone from the source, but it still holds objects',
+  } as const;
+  const reason =
+    whyKept(planning, ownerOf(current), provesAbsence(planning, 'database', pair.sourceName)) ??
+    (objectsLeft > 0 ? notEmpty : undefined);
+  if (reason) planning.notices.add('database', pair.name, reason);
+  return reason ? undefined : { change: changeOf(pair, 'drop'), sourceName: pair.sourceName, before: current };
+}

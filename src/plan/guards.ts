@@ -1,0 +1,52 @@
+import { invalidInput } from '../support/errors.js';
+import { formatNumber, plural } from '../support/text.js';
+import { countChanges, type Plan } from './plan.js';
+
+/** Why a run wrote nothing. */
+export interface Refusal {
+  readonly code: 'empty-source' | 'max-drop';
+  readonly message: string;
+}
+
+export type DropLimit = { readonly count: number } | { readonly percent: number };
+
+/** Enough for a few retired tables and for even two days' retention, and far short of a wipe. */
+const DEFAULT_PERCENT = { table: 25, partition: 50, function: 25 } as const;
+
+export function parseDropLimit(limit: string | number): DropLimit {
+  const [, count, percent] = /^(?:(\d+)|(\d+(?:\.\d+)?)\s*%)$/.exec(String(limit).trim()) ?? [];
+  if (count !== undefined) return { count: Number(count) };
+  if (percent !== undefined && Number(percent) <= 100) return { percent: Number(percent) };
+  throw invalidInput(`"${limit}" is no limit on drops.`, 'Give --max-drop a count such as 20, or a share up to 100%.');
+}
+
+/** Judges a plan's drops as a whole, before the first write. */
+export function checkGuards(plan: Plan, limit: DropLimit | undefined): Refusal[] {
+  const { drop } = countChanges(plan);
+  if (plan.sourceIsEmpty && Object.values(drop).some((count) => count > 0)) {
+    const message =
+      'The source shows no tables at all, which is also how missing permissions look, so nothing is dropped. ' +
+      'Check the address, and what the login may see.';
+    return [{ code: 'empty-source', message }];
+  }
+  // Partitions that go with their table are not counted again.
+  const partition = plan.tables.reduce(
+    (sum, { change, pages }) => sum + (pages.drop.length > 0 ? (change.partitions?.drop ?? 0) : 0),
+    0,
+  );
+  const drops = { ...drop, partition };
+  return (['table', 'partition', 'function'] as const).flatMap((kind): Refusal[] => {
+    const owned = plan.owned[kind];
+    const share = (percent: number): number => Math.floor((owned * percent) / 100);
+    const allowed = !limit
+      ? Math.max(1, share(DEFAULT_PERCENT[kind]))
+      : 'count' in limit
+        ? limit.count
+        : share(limit.percent);
+    if (drops[kind] <= allowed) return [];
+    const message =
+      `The plan drops ${formatNumber(drops[kind])} of the ${plural(owned, kind)} that this job owns, and the limit ` +
+      `is ${formatNumber(allowed)}. If that is intended, pass --max-drop ${drops[kind]}.`;
+    return [{ code: 'max-drop', message }];
+  });
+}

@@ -1,0 +1,101 @@
+import type { PageRef } from '../catalog/partition-pages.js';
+import type { JobState } from '../model/markers.js';
+import type { CatalogFunction, Database, Table } from '../model/objects.js';
+import type { Spool, Spooled } from '../support/spool.js';
+import {
+  type Action,
+  type Change,
+  type Counts,
+  type CountsByAction,
+  type LocationPair,
+  type Notice,
+  zeroByAction,
+} from './changes.js';
+
+/** An object as the target holds it and as it should; one is missing for a create or a drop. */
+export interface Transition<T> {
+  readonly before?: T;
+  readonly after?: T;
+}
+
+export interface DatabaseStep extends Transition<Database> {
+  readonly change: Change;
+  readonly sourceName: string;
+}
+
+export interface PartitionPages {
+  readonly create: readonly PageRef[];
+  readonly update: readonly Required<Transition<PageRef>>[];
+  readonly drop: readonly PageRef[];
+}
+
+export const NO_PAGES: PartitionPages = { create: [], update: [], drop: [] };
+
+export interface TableStep {
+  readonly change: Change;
+  readonly database: string;
+  /** Where to look, just before a drop, whether the source has the object after all. */
+  readonly source: { readonly database: string; readonly name: string };
+  /** What happens to the table itself, as opposed to its partitions. */
+  readonly write: Change['action'] | 'none';
+  readonly tables: Spooled<Transition<Table>>;
+  readonly pages: PartitionPages;
+}
+
+export interface FunctionStep extends Transition<CatalogFunction> {
+  readonly change: Change;
+}
+
+/** The functions of one database, which change together with the job's list of those that it owns. */
+export interface FunctionGroup {
+  readonly database: string;
+  readonly sourceDatabase: string;
+  readonly steps: readonly FunctionStep[];
+  /** What the job owns before the steps. Left out by a job that keeps no state. */
+  readonly owned?: JobState['functions'];
+}
+
+/** Everything that a run would do. Its objects lie in `spool`, so it is small however large the catalog. */
+export interface Plan {
+  readonly job: string;
+  /** The job's name, and those that it may have had before. */
+  readonly jobNames: readonly string[];
+  readonly spool: Spool;
+  readonly databases: readonly DatabaseStep[];
+  readonly tables: readonly TableStep[];
+  readonly functions: readonly FunctionGroup[];
+  readonly notices: readonly Notice[];
+  readonly locations: readonly LocationPair[];
+  /** Selected objects on each side, before the run. */
+  readonly totals: { readonly source: Counts; readonly target: Counts };
+  /** Selected objects in the target that the job may drop. */
+  readonly owned: Counts;
+  /** The selected databases showed no table and no function, which is also how missing permissions look. */
+  readonly sourceIsEmpty: boolean;
+  readonly sourceHasDatabases: boolean;
+  /** False for a snapshot, which cannot have changed since it was read. */
+  readonly sourceIsLive: boolean;
+}
+
+export function changesOf(plan: Plan): Change[] {
+  return [...plan.databases, ...plan.tables, ...plan.functions.flatMap(({ steps }) => steps)].map(
+    ({ change }) => change,
+  );
+}
+
+export function actionsOf(write: TableStep['write']): Action[] {
+  return write === 'none' ? [] : write === 'replace' ? ['drop', 'create'] : [write];
+}
+
+export function countChanges(plan: Plan): CountsByAction {
+  const counts = zeroByAction();
+  for (const { change } of [...plan.databases, ...plan.functions.flatMap(({ steps }) => steps)]) {
+    for (const action of actionsOf(change.action)) counts[action][change.kind]++;
+  }
+  for (const { change, write } of plan.tables) {
+    for (const action of actionsOf(write)) counts[action].table++;
+    for (const action of ['create', 'update', 'drop'] as const)
+      counts[action].partition += change.partitions?.[action] ?? 0;
+  }
+  return counts;
+}

@@ -1,0 +1,120 @@
+import { Meter } from '../catalog/progress.js';
+import { foldName } from '../model/names.js';
+import { compareText } from '../support/collections.js';
+import { allFinished, forEachConcurrently } from '../support/concurrency.js';
+import { throwIfInterrupted } from '../support/errors.js';
+import { zeroCounts } from './changes.js';
+import { type DatabasePair, pairDatabases } from './database-pairs.js';
+import { mayEnter, planDatabase, planLeftoverDatabase } from './database-planner.js';
+import { type FunctionPlan, planFunctions } from './function-planner.js';
+import { Notices } from './notices.js';
+import type { DatabaseStep, Plan, TableStep } from './plan.js';
+import { alone, type PlanInput, type Planning } from './planning.js';
+import { pairTables, type TableListing, type TablePair } from './table-pairs.js';
+import { planLeftover, planTable } from './table-planner.js';
+
+/** One database once its contents are listed. */
+interface Surveyed {
+  readonly pair: DatabasePair;
+  readonly step: DatabaseStep | undefined;
+  readonly tables: TableListing;
+  readonly functions: FunctionPlan | undefined;
+  readonly tableSteps: TableStep[];
+}
+
+/** Reads both sides and works out what would make the target hold what the source does. */
+export async function makePlan(input: PlanInput): Promise<Plan> {
+  const planning: Planning = {
+    ...input,
+    notices: new Notices(),
+    totals: { source: zeroCounts(), target: zeroCounts() },
+    owned: zeroCounts(),
+    locations: new Map(),
+  };
+  const [sources, targets] = await allFinished([input.source.databases(), input.target.databases()]);
+  const pairs = pairDatabases(planning, sources, targets);
+  planning.totals.source.database = pairs.filter(({ source }) => source).length;
+  planning.totals.target.database = pairs.filter(({ current }) => current).length;
+
+  const surveyed = await surveyDatabases(planning, pairs);
+  await planTables(planning, surveyed);
+  const databases: DatabaseStep[] = [];
+  for (const database of surveyed) {
+    const step = await alone(planning, 'database', database.pair.name, () => finishDatabase(planning, database));
+    if (step) databases.push(step);
+  }
+
+  const sourceNames = new Set(sources.map(({ name }) => foldName(name)));
+  const idleMappings = input.rewriter.names.mappedDatabases.filter((name) => !sourceNames.has(name));
+  const warnings = idleMappings.map((name) => `The source has no database ${name} to map.`);
+  for (const warning of [...input.selection.warnings(sources), ...warnings]) input.context.onWarning?.(warning);
+  return {
+    job: input.ownership.names[0],
+    jobNames: input.ownership.names,
+    spool: input.spool,
+    databases,
+    tables: surveyed.flatMap(({ tableSteps }) => tableSteps.sort((a, b) => compareText(a.change.name, b.change.name))),
+    functions: surveyed.flatMap(({ functions }) => functions?.group ?? []),
+    notices: planning.notices.list(),
+    locations: [...planning.locations]
+      .sort(([a], [b]) => compareText(a, b))
+      .map(([source, target]) => ({ source, target })),
+    totals: planning.totals,
+    owned: planning.owned,
+    sourceIsEmpty: surveyed.every(({ tables, functions }) => tables.inSource + (functions?.inSource ?? 0) === 0),
+    sourceHasDatabases: sources.length > 0,
+    sourceIsLive: input.source.coverage === undefined,
+  };
+}
+
+async function surveyDatabases(planning: Planning, pairs: readonly DatabasePair[]): Promise<Surveyed[]> {
+  const meter = new Meter(planning.context, 'listing');
+  const surveyed: Surveyed[] = [];
+  await forEachConcurrently(pairs, planning.concurrency, async (pair) => {
+    throwIfInterrupted(planning.context.signal);
+    if (!mayEnter(planning, pair)) return;
+    await alone(planning, 'database', pair.name, async () => {
+      const step = pair.source && planDatabase(planning, pair, pair.source);
+      const tables = await pairTables(planning, pair, meter);
+      const functions = planning.kinds.includes('function')
+        ? await alone(planning, 'function', `${pair.name}.*`, () => planFunctions(planning, pair))
+        : undefined;
+      surveyed.push({ pair, step, tables, functions, tableSteps: [] });
+    });
+  });
+  return surveyed.sort((a, b) => compareText(a.pair.name, b.pair.name));
+}
+
+async function planTables(planning: Planning, surveyed: readonly Surveyed[]): Promise<void> {
+  const work = surveyed.flatMap(({ tables, tableSteps }) => tables.pairs.map((pair) => ({ pair, tableSteps })));
+  const meter = new Meter(planning.context, 'comparing', work.length);
+  await forEachConcurrently(work, planning.concurrency, async ({ pair, tableSteps }) => {
+    throwIfInterrupted(planning.context.signal);
+    const step = await alone(planning, 'table', pair.name, () => planPair(planning, pair, meter));
+    if (step) tableSteps.push(step);
+    meter.add(1);
+  });
+}
+
+async function planPair(planning: Planning, pair: TablePair, meter: Meter): Promise<TableStep | undefined> {
+  if (pair.unreadable !== undefined) {
+    planning.notices.add('table', pair.name, { type: 'failure', code: 'unreadable', message: pair.unreadable });
+    return undefined;
+  }
+  const [source, current] = [pair.source, pair.current].map((table) => table && planning.spool.get(table));
+  if (source) return planTable(planning, pair.name, source, current, meter);
+  return current && planLeftover(planning, pair.sourceName, current);
+}
+
+/** Some steps for a database depend on what happens to its contents. */
+async function finishDatabase(planning: Planning, database: Surveyed): Promise<DatabaseStep | undefined> {
+  const { pair, step, tables, functions, tableSteps } = database;
+  const contentSteps = tableSteps.length + (functions?.group?.steps.length ?? 0);
+  if (pair.source !== undefined || pair.current === undefined) {
+    // Even when databases are not selected, tables need one to be in.
+    return planning.kinds.includes('database') || contentSteps > 0 ? step : undefined;
+  }
+  const functionCount =
+    functions?.inTarget ?? (planning.prune ? (await planning.target.functions(pair.name)).length : 0);
+  return planLeftoverDatabase(planning, pair, pair.current, tables.inTarget + functionCount - contentSteps);
+}

@@ -1,0 +1,86 @@
+import type { Capabilities } from '../catalog/capabilities.js';
+import type { CatalogReader } from '../catalog/catalog.js';
+import type { RunContext } from '../catalog/progress.js';
+import type { ObjectKind } from '../model/objects.js';
+import type { Selection } from '../policy/selection.js';
+import type { Rewriter } from '../rewrite/rewriter.js';
+import { failsAlone } from '../support/errors.js';
+import type { Spool } from '../support/spool.js';
+import type { Counts, Notice } from './changes.js';
+import type { Comparison } from './comparison.js';
+import { type Notices, remarkOf } from './notices.js';
+import { describeOwner, type Ownership } from './ownership.js';
+
+/** What a plan is made from. It holds readers only, so planning cannot write. */
+export interface PlanInput {
+  readonly source: CatalogReader;
+  readonly sourceLabel: string;
+  readonly target: CatalogReader;
+  readonly capabilities: Capabilities;
+  readonly kinds: readonly ObjectKind[];
+  readonly selection: Selection;
+  readonly rewriter: Rewriter;
+  readonly comparison: Comparison;
+  readonly ownership: Ownership;
+  readonly prune: boolean;
+  readonly listAllPartitions: boolean;
+  readonly listLocations: boolean;
+  readonly concurrency: number;
+  readonly spool: Spool;
+  readonly context: RunContext;
+}
+
+/** The input, with what the planners of each kind add up together. */
+export interface Planning extends PlanInput {
+  readonly notices: Notices;
+  readonly totals: { readonly source: Counts; readonly target: Counts };
+  readonly owned: Counts;
+  /** From the source's location to the target's. */
+  readonly locations: Map<string, string>;
+}
+
+/** Runs the planning of one object; if that fails, the object fails alone and nothing is done to it. */
+export async function alone<T>(
+  planning: Planning,
+  kind: ObjectKind,
+  name: string,
+  work: () => T | Promise<T>,
+): Promise<T | undefined> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!failsAlone(error)) throw error;
+    planning.notices.add(kind, name, remarkOf(error));
+    return undefined;
+  }
+}
+
+/** Why an object that only the target has stays there; undefined if it is to be dropped. */
+export function whyKept(
+  { ownership, prune }: Planning,
+  owner: string | undefined,
+  absenceIsProven: boolean,
+): Pick<Notice, 'type' | 'code' | 'message'> | undefined {
+  if (!absenceIsProven)
+    return { type: 'kept', code: 'not-covered', message: 'the snapshot cannot show that the source lacks it' };
+  if (!ownership.ownsOneMarked(owner)) return { type: 'kept', code: 'not-owned', message: describeOwner(owner) };
+  return prune ? undefined : NEEDS_PRUNE;
+}
+
+export const NEEDS_PRUNE = {
+  type: 'kept',
+  code: 'needs-prune',
+  message: 'gone from the source; --prune drops it',
+} as const;
+
+export function provesAbsence({ source }: Planning, kind: ObjectKind, database: string, table?: string): boolean {
+  return source.coverage?.provesAbsence(kind, database, table) ?? true;
+}
+
+export function ownerConflict(owner: string | undefined): Pick<Notice, 'type' | 'code' | 'message'> {
+  return {
+    type: 'conflict',
+    code: 'not-owned',
+    message: `it differs from the source, and ${describeOwner(owner)}. --adopt takes it over.`,
+  };
+}

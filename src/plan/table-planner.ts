@@ -1,0 +1,191 @@
+import type { Meter } from '../catalog/progress.js';
+import { countPartitions } from '../catalog/reading.js';
+import type { FieldDifference } from '../model/differences.js';
+import { ownerOf } from '../model/markers.js';
+import { qualifiedName } from '../model/names.js';
+import type { Table } from '../model/objects.js';
+import { dataLocation, isView, whyUntouchable } from '../model/table-traits.js';
+import { Fitter } from '../rewrite/fitter.js';
+import type { LocationPair, Notice, PartitionChanges } from './changes.js';
+import { Notices } from './notices.js';
+import { type PartitionPlan, planPartitions } from './partition-planner.js';
+import { NO_PAGES, type TableStep } from './plan.js';
+import { ownerConflict, type Planning, provesAbsence, whyKept } from './planning.js';
+
+const NO_PARTITION_CHANGES: PartitionChanges = { create: 0, update: 0, drop: 0, listed: [] };
+
+/** What must happen to the table itself. */
+interface Verdict {
+  readonly write: TableStep['write'];
+  readonly after: Table;
+  readonly differences: readonly FieldDifference[];
+}
+
+/** Plans a table that the source has, with its partitions. */
+export async function planTable(
+  planning: Planning,
+  name: string,
+  source: Table,
+  current: Table | undefined,
+  meter: Meter,
+): Promise<TableStep | undefined> {
+  const { ownership, kinds } = planning;
+  const leaveAlone = async (remark: Omit<Notice, 'kind' | 'name'>): Promise<undefined> => {
+    planning.notices.add('table', name, remark);
+    await addToTotals(planning, 'source', source);
+    await addToTotals(planning, 'target', current);
+  };
+  const obstacle = whyLeftAlone(planning, source, current);
+  if (obstacle) return leaveAlone(obstacle);
+
+  // Remarks on the copy count only if the job makes or keeps one.
+  const notices = new Notices();
+  const remarks = notices.remarksOn('table', name);
+  const desired = new Fitter(planning.capabilities, remarks).table(planning.rewriter.table(source, remarks));
+  const { write, after, differences } = judge(planning, desired, current);
+  const mayChange = current === undefined || ownership.mayChange(current);
+  if (current && !mayChange && write !== 'none') return leaveAlone({ ...ownerConflict(ownerOf(current)), differences });
+  const isRecreated = write === 'replace';
+  if (isRecreated) {
+    const refusal = whyNotRecreated(planning);
+    if (refusal) return leaveAlone({ type: 'conflict', code: 'needs-recreate', message: refusal, differences });
+  }
+
+  const listedLocation = planning.listLocations ? changedLocation(source, after, write, differences) : undefined;
+  const subject = {
+    source,
+    desired,
+    current: isRecreated ? undefined : current,
+    isOwned: mayChange,
+    listedLocation,
+    notices,
+  };
+  const partitions = kinds.includes('partition') ? await planPartitions(planning, subject, meter) : undefined;
+  const partitionsChange = hasChanges(partitions);
+  if (current && !mayChange && partitionsChange) {
+    planning.notices.add('table', name, { ...ownerConflict(ownerOf(current)), field: 'partitions' });
+    return undefined;
+  }
+  const lost = isRecreated ? await addToTotals(planning, 'target', current) : 0;
+  planning.notices.addAll(notices);
+  if (current && mayChange) {
+    planning.owned.table++;
+    planning.owned.partition += partitions?.inTarget ?? 0;
+  }
+  for (const pair of [listedLocation ?? [], partitions?.locations ?? []].flat())
+    planning.locations.set(pair.source, pair.target);
+  if (write === 'none' && !partitionsChange) return undefined;
+  const changes = partitions?.changes ?? NO_PARTITION_CHANGES;
+  return {
+    change: {
+      kind: 'table',
+      name,
+      action: write === 'none' ? 'update' : write,
+      isView: isView(after) || undefined,
+      adopted: (current && write !== 'none' && !ownership.owns(current)) || undefined,
+      differences,
+      partitions: partitionsChange || lost > 0 ? { ...changes, drop: changes.drop + lost } : undefined,
+    },
+    database: after.database,
+    source: { database: source.database, name: source.name },
+    write,
+    tables: planning.spool.put({ before: current, after }),
+    pages: partitions?.pages ?? NO_PAGES,
+  };
+}
+
+/** Plans a table that only the target has. `source` is the name that it would have there. */
+export async function planLeftover(
+  planning: Planning,
+  source: TableStep['source'],
+  current: Table,
+): Promise<TableStep | undefined> {
+  const name = qualifiedName(current);
+  const partitions = await addToTotals(planning, 'target', current);
+  if (!planning.kinds.includes('table')) return undefined;
+  if (planning.ownership.owns(current)) planning.owned.table++;
+  const untouchable = whyUntouchable(current);
+  const reason = untouchable
+    ? ({ type: 'kept', code: 'untouchable', message: untouchable } as const)
+    : whyKept(planning, ownerOf(current), provesAbsence(planning, 'table', source.database, source.name));
+  if (reason) {
+    planning.notices.add('table', name, reason);
+    return undefined;
+  }
+  return {
+    change: {
+      kind: 'table',
+      name,
+      action: 'drop',
+      isView: isView(current) || undefined,
+      differences: [],
+      partitions: partitions > 0 ? { ...NO_PARTITION_CHANGES, drop: partitions } : undefined,
+    },
+    database: current.database,
+    source,
+    write: 'drop',
+    tables: planning.spool.put({ before: current }),
+    pages: NO_PAGES,
+  };
+}
+
+function whyLeftAlone(
+  planning: Planning,
+  source: Table,
+  current: Table | undefined,
+): Omit<Notice, 'kind' | 'name'> | undefined {
+  const inSource = whyUntouchable(source);
+  if (inSource) return { type: 'skip', code: 'untouchable', message: `not copied: ${inSource}` };
+  const inTarget = current && whyUntouchable(current);
+  if (inTarget)
+    return { type: 'conflict', code: 'untouchable', message: `the target's table is never written to: ${inTarget}` };
+  if (current === undefined && !planning.kinds.includes('table')) {
+    return { type: 'skip', code: 'no-table', message: 'the target lacks the table, and --objects leaves tables out' };
+  }
+  return undefined;
+}
+
+function judge({ comparison, ownership, kinds }: Planning, desired: Table, current: Table | undefined): Verdict {
+  if (current === undefined) return { write: 'create', after: ownership.mark(desired), differences: [] };
+  const { after, differences } = comparison.reconcile(current, desired, 'table');
+  const keys = ({ partitionKeys }: Table): string => JSON.stringify(partitionKeys.map(({ name }) => name));
+  if (keys(current) !== keys(desired) || isView(current) !== isView(desired)) {
+    return { write: 'replace', after: ownership.mark(desired), differences };
+  }
+  const adopts = ownership.adopts && !ownership.owns(current);
+  if (!kinds.includes('table') || (differences.length === 0 && !adopts))
+    return { write: 'none', after: current, differences: [] };
+  return { write: 'update', after: ownership.mark(after), differences };
+}
+
+function whyNotRecreated({ prune, kinds }: Planning): string | undefined {
+  const cause =
+    'its partition keys changed, or it changed between table and view, so it must be dropped and created anew';
+  if (!kinds.includes('table')) return `${cause}, and --objects leaves tables out`;
+  return prune ? undefined : `${cause}, losing its grants. --prune allows that.`;
+}
+
+function changedLocation(
+  from: Table,
+  to: Table,
+  write: Verdict['write'],
+  differences: readonly FieldDifference[],
+): LocationPair | undefined {
+  const [source, target] = [dataLocation(from), dataLocation(to)];
+  const changed = write === 'create' || differences.length > 0;
+  return changed && source !== undefined && target !== undefined ? { source, target } : undefined;
+}
+
+function hasChanges(partitions: PartitionPlan | undefined): boolean {
+  return (
+    partitions !== undefined && partitions.changes.create + partitions.changes.update + partitions.changes.drop > 0
+  );
+}
+
+/** Counts the partitions of a table whose partitions are not compared. */
+async function addToTotals(planning: Planning, side: 'source' | 'target', table: Table | undefined): Promise<number> {
+  if (table === undefined || !planning.kinds.includes('partition')) return 0;
+  const count = await countPartitions(planning[side], table);
+  planning.totals[side].partition += count;
+  return count;
+}

@@ -1,0 +1,68 @@
+import { foldName } from '../model/names.js';
+import { invalidInput } from '../support/errors.js';
+import { closest, listSome } from '../support/text.js';
+import { type Policy, parsePolicy } from './policy.js';
+
+export interface SelectionOptions {
+  /** A table is selected if any of them selects it. None means everything. */
+  readonly policies?: readonly string[];
+  /** Read `t1*` in a quoted pattern as Java does, not as a prefix. */
+  readonly strictRegex?: boolean;
+}
+
+/** Which databases and tables a run is about, by their names in the source. */
+export class Selection {
+  readonly #policies: readonly Policy[];
+  /** The same policies as Java reads them, if that may differ. */
+  readonly #javaReading: readonly Policy[] | undefined;
+  readonly #disputed = new Set<string>();
+
+  constructor({ policies = [], strictRegex = false }: SelectionOptions) {
+    const texts = policies.length > 0 ? policies : ['*'];
+    this.#policies = texts.map((text) => parsePolicy(text, strictRegex));
+    if (this.#policies.some((policy) => policy.usedPrefixStar)) {
+      this.#javaReading = texts.map((text) => parsePolicy(text, true));
+    }
+  }
+
+  database(name: string): boolean {
+    return this.#policies.some((policy) => policy.database(name));
+  }
+
+  table(database: string, name: string): boolean {
+    const selects = (policy: Policy): boolean => policy.database(database) && policy.table(name);
+    const selected = this.#policies.some(selects);
+    if (this.#javaReading && this.#javaReading.some(selects) !== selected) this.#disputed.add(`${database}.${name}`);
+    return selected;
+  }
+
+  /** The selected ones among a catalog's databases. A database that a policy names must be there. */
+  databasesAmong<T extends { readonly name: string }>(databases: readonly T[], catalog: string): T[] {
+    const names = new Set(databases.map(({ name }) => foldName(name)));
+    for (const { namedDatabase, text } of this.#policies) {
+      if (namedDatabase === undefined || names.has(namedDatabase)) continue;
+      const near = closest(namedDatabase, names);
+      throw invalidInput(
+        `The policy ${text} selects the database ${namedDatabase}, which ${catalog} does not show.`,
+        near ? `Did you mean ${near}?` : 'Check the name, and that this login may see it.',
+      );
+    }
+    return databases.filter(({ name }) => this.database(name));
+  }
+
+  /** What the user should hear once every table has been asked about. */
+  warnings(databases: readonly { readonly name: string }[]): string[] {
+    const idle = this.#policies.filter(
+      (policy) => policy.text !== '*' && !databases.some(({ name }) => policy.database(name)),
+    );
+    const warnings = idle.map(({ text }) => `The policy ${text} matches no database.`);
+    if (this.#disputed.size > 0) {
+      warnings.push(
+        'A "*" after a name in a quoted pattern was read as "and anything after". Java reads it as a repeat, and ' +
+          `would decide otherwise on ${listSome([...this.#disputed].sort(), this.#disputed.size, 20)}. ` +
+          'Write ".*" for a prefix, or pass --strict-regex for Java\'s reading.',
+      );
+    }
+    return warnings;
+  }
+}

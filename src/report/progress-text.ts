@@ -1,0 +1,28 @@
+import type { Progress } from '../catalog/progress.js';
+import { formatNumber } from '../support/text.js';
+
+const WORDS: Record<Progress['phase'], readonly [verb: string, unit: string]> = {
+  listing: ['Listing', 'tables'],
+  comparing: ['Comparing', 'tables'],
+  applying: ['Applying', 'changes'],
+  exporting: ['Exporting', 'tables'],
+};
+
+const BAR_WIDTH = 20;
+
+/** One line on a phase that has run for `seconds`. */
+export function progressLine({ phase, done, total, objects }: Progress, seconds: number, withBar: boolean): string {
+  const [verb, unit] = WORDS[phase];
+  const rate = seconds > 0 && objects > 0 ? `, ${formatNumber(objects / seconds)} objects/s` : '';
+  if (!total) return `${verb} ${formatNumber(done)} ${unit}${rate}`;
+  const share = Math.min(1, done / total);
+  const filled = Math.floor(share * BAR_WIDTH);
+  const bar = withBar ? ` ${'█'.repeat(filled)}${'░'.repeat(BAR_WIDTH - filled)}` : '';
+  const left = done > 0 ? `, ${duration((seconds * (1 - share)) / share)} left` : '';
+  return `${verb}${bar} ${formatNumber(done)}/${formatNumber(total)} ${unit}${rate}${left}`;
+}
+
+function duration(seconds: number): string {
+  if (seconds < 90) return `${Math.ceil(seconds)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}

@@ -1,0 +1,93 @@
+import type { DiffReport, ExportReport, SyncReport } from '../job/reports.js';
+import { OBJECT_KINDS } from '../model/objects.js';
+import { type Counts, type CountsByAction, type Notice, totalOf } from '../plan/changes.js';
+import { formatNumber, plural } from '../support/text.js';
+import { changeLines, noticeLines } from './changes-text.js';
+import { alignColumns, type Paint, printable } from './terminal.js';
+
+function sum(counts: Counts): number {
+  return Object.values(counts).reduce((total, count) => total + count, 0);
+}
+
+function bodyLines(report: DiffReport | SyncReport, actionHeadings: readonly string[], paint: Paint): string[] {
+  const { totals, planned, changes } = report;
+  const columns = [totals.source, totals.target, planned.create, planned.update, planned.drop];
+  const table = [
+    ['', 'source', 'target', ...actionHeadings],
+    ...OBJECT_KINDS.map((kind) => [`${kind}s`, ...columns.map((counts) => formatNumber(counts[kind]))]),
+  ];
+  return [
+    printable(`Source: ${report.source}`),
+    printable(`Target: ${report.target}`),
+    ...(report.command === 'sync' ? [`Job:    ${report.job}`] : []),
+    ...(changes.length > 0 ? [''] : []),
+    ...changes.flatMap((change) => changeLines(change, paint)),
+    ...noticeLines(report.notices, paint),
+    '',
+    ...alignColumns(table, [1, 2, 3, 4, 5]),
+    '',
+  ];
+}
+
+export function diffLines(report: DiffReport, paint: Paint): string[] {
+  const { create, update, drop } = report.planned;
+  const counts = `${formatNumber(sum(create))} only in the source, ${formatNumber(sum(update))} different, ${formatNumber(sum(drop))} only in the target.`;
+  const verdict =
+    report.status === 'equal' ? 'No differences.' : `Differences: ${counts}${problemsText(report.notices)}`;
+  return [...bodyLines(report, ['missing', 'different', 'extra'], paint), paint('bold', verdict)];
+}
+
+export function planLines(report: SyncReport, paint: Paint): string[] {
+  const { create, update, drop } = report.planned;
+  const verdict =
+    totalOf(report.planned) === 0
+      ? 'No changes.'
+      : `Plan: ${formatNumber(sum(create))} to create, ${formatNumber(sum(update))} to update, ${formatNumber(sum(drop))} to drop.`;
+  return [
+    ...bodyLines(report, ['create', 'update', 'drop'], paint),
+    paint('bold', verdict + problemsText(report.notices) + leftBehindText(report.notices)),
+  ];
+}
+
+/** What follows the plan. `plan` is the same run's report from before the first write. */
+export function outcomeLines(plan: SyncReport, report: SyncReport, seconds: number, paint: Paint): string[] {
+  if (report.status === 'refused' || totalOf(report.planned) + report.notices.length - plan.notices.length === 0)
+    return [];
+  if (report.dryRun) return ['Dry run: nothing was written.'];
+  const fresh = report.notices.slice(plan.notices.length);
+  const ending = report.error ? ' The run ended early; run it again to finish.' : '';
+  return [
+    ...noticeLines(fresh, paint),
+    ...(fresh.length > 0 ? [''] : []),
+    paint(
+      'bold',
+      `Applied in ${seconds.toFixed(1)} s: ${appliedText(report.applied)}.${problemsText(report.notices)}${ending}`,
+    ),
+  ];
+}
+
+export function exportLines({ counts, notices }: ExportReport, seconds: number, paint: Paint): string[] {
+  const what = OBJECT_KINDS.map((kind) => plural(counts[kind], kind)).join(', ');
+  return [...noticeLines(notices, paint), `Exported ${what} in ${seconds.toFixed(1)} s.${problemsText(notices)}`];
+}
+
+function appliedText({ create, update, drop }: CountsByAction): string {
+  return `${formatNumber(sum(create))} created, ${formatNumber(sum(update))} updated, ${formatNumber(sum(drop))} dropped`;
+}
+
+function countOf(notices: readonly Notice[], wanted: (notice: Notice) => boolean): number {
+  return notices.filter(wanted).reduce((total, { count }) => total + (count ?? 1), 0);
+}
+
+function problemsText(notices: readonly Notice[]): string {
+  const counted = (type: Notice['type'], words: string): string => {
+    const count = countOf(notices, (notice) => notice.type === type && notice.code !== 'container');
+    return count > 0 ? ` ${formatNumber(count)} ${words}.` : '';
+  };
+  return counted('skip', 'skipped') + counted('conflict', 'in conflict') + counted('failure', 'failed');
+}
+
+function leftBehindText(notices: readonly Notice[]): string {
+  const count = countOf(notices, ({ code }) => code === 'needs-prune');
+  return count > 0 ? ` ${formatNumber(count)} left behind, which --prune would drop.` : '';
+}

@@ -1,0 +1,186 @@
+import { withoutMarkers } from '../model/markers.js';
+import { foldName } from '../model/names.js';
+import type { CatalogFunction, Database, Parameters, Partition, Storage, Table } from '../model/objects.js';
+import { getParameter, isFlagSet, mapParameters } from '../model/parameters.js';
+import { hasPlaceholderLocation, isView, openTableFormat } from '../model/table-traits.js';
+import { getOrCreate } from '../support/collections.js';
+import { MetaferryError } from '../support/errors.js';
+import { listSome } from '../support/text.js';
+import { LocationMap, type Mapping } from './location-map.js';
+import { NameMap, type NameMapOptions } from './name-map.js';
+import type { Remarks } from './remarks.js';
+import { ViewTextError } from './sql-tokens.js';
+import { rewriteView } from './view-text.js';
+
+export interface RewriteOptions extends NameMapOptions {
+  readonly mapLocations?: readonly Mapping[];
+  /** For a cut-over: the target takes over the files, so managed tables stay managed and purging stays on. */
+  readonly keepManaged?: boolean;
+}
+
+/** Parameters whose value is a location, in lower case. */
+const LOCATION_PARAMETERS = new Set([
+  'path',
+  'avro.schema.url',
+  'storage.location.template',
+  'metadata_location',
+  'previous_metadata_location',
+  'write.data.path',
+  'write.metadata.path',
+  'write.object-storage.path',
+  'write.folder-storage.path',
+]);
+
+/** Turns an object of the source into what the job wants in the target, before the target's limits are considered. */
+export class Rewriter {
+  readonly names: NameMap;
+  readonly #locations: LocationMap;
+  readonly #keepManaged: boolean;
+  readonly #isSelected: (database: string, table: string) => boolean;
+
+  constructor(options: RewriteOptions, isSelected: (database: string, table: string) => boolean) {
+    this.names = new NameMap(options);
+    this.#locations = new LocationMap(options.mapLocations ?? []);
+    this.#keepManaged = options.keepManaged ?? false;
+    this.#isSelected = isSelected;
+  }
+
+  database(source: Database, remarks: Remarks): Database {
+    return {
+      ...source,
+      name: this.names.database(source.name),
+      location: this.#location(source.location),
+      managedLocation: this.#location(source.managedLocation),
+      parameters: this.#parameters(withoutMarkers(source).parameters, remarks),
+    };
+  }
+
+  table(source: Table, remarks: Remarks): Table {
+    let table = withoutMarkers(source);
+    if (isView(table) && !this.names.isEmpty) table = this.#view(table, remarks);
+    if (!isView(table) && !this.#keepManaged) table = asReplica(table);
+    table = {
+      ...table,
+      database: this.names.database(source.database),
+      name: this.names.table(source.name),
+      location: this.#location(table.location),
+      storage: table.storage && this.#storage(table.storage, remarks),
+      parameters: this.#parameters(table.parameters, remarks),
+      revision: undefined,
+    };
+    this.#warnOfFiles(source, table, remarks);
+    return table;
+  }
+
+  /** A function for all the partitions of one table. */
+  partitions(remarks: Remarks): (source: Partition) => Partition {
+    if (this.#locations.isEmpty) return (source) => source;
+    const storages = new WeakMap<Storage, Storage>();
+    return ({ storage, ...source }) => ({
+      ...source,
+      location: this.#location(source.location),
+      storage: storage && getOrCreate(storages, storage, () => this.#storage(storage, remarks)),
+      parameters: this.#parameters(source.parameters, remarks),
+    });
+  }
+
+  function(source: CatalogFunction): CatalogFunction {
+    return {
+      ...source,
+      database: this.names.database(source.database),
+      name: foldName(source.name),
+      resources: source.resources.map(({ type, uri }) => ({ type, uri: this.#locations.map(uri) })),
+    };
+  }
+
+  #location(location: string | undefined): string | undefined {
+    return location && this.#locations.map(location);
+  }
+
+  #storage(storage: Storage, remarks: Remarks): Storage {
+    if (this.#locations.isEmpty) return storage;
+    const { serde, skew, glue } = storage;
+    const additional = glue?.AdditionalLocations;
+    return {
+      ...storage,
+      parameters: this.#parameters(storage.parameters, remarks),
+      serde: { ...serde, parameters: this.#parameters(serde.parameters, remarks) },
+      skew: skew && {
+        ...skew,
+        locations: skew.locations.map((entry) => ({ ...entry, location: this.#locations.map(entry.location) })),
+      },
+      glue: Array.isArray(additional)
+        ? { ...glue, AdditionalLocations: additional.map((location) => this.#locations.map(String(location))) }
+        : glue,
+    };
+  }
+
+  #parameters(parameters: Parameters, remarks: Remarks): Parameters {
+    if (this.#locations.isEmpty) return parameters;
+    return mapParameters(parameters, (value, key) => {
+      const mapped = LOCATION_PARAMETERS.has(key.toLowerCase()) ? this.#locations.map(value) : value;
+      const leftover = mapped === value ? this.#locations.mentionIn(value) : undefined;
+      if (leftover !== undefined) remarks.warn('unmapped-location', `the parameter ${key} still mentions ${leftover}`);
+      if (mapped !== value && key === 'avro.schema.url') {
+        remarks.warn('file-not-copied', `avro.schema.url is mapped to ${mapped}; copy the schema file there yourself`);
+      }
+      return mapped;
+    });
+  }
+
+  #view(source: Table, remarks: Remarks): Table {
+    try {
+      const { view, references } = rewriteView(source, this.names);
+      const outside = references
+        .filter(({ database, name }) => !this.#isSelected(database, name))
+        .map(({ database, name }) => `${this.names.database(database)}.${this.names.table(name)}`);
+      if (outside.length > 0) {
+        remarks.warn(
+          'view-outside-selection',
+          `it reads ${listSome([...new Set(outside)])}, which this job does not copy`,
+        );
+      }
+      return view;
+    } catch (error) {
+      if (!(error instanceof ViewTextError)) throw error;
+      throw new MetaferryError(
+        'unsupported',
+        `the names in its text cannot be rewritten: ${error.message}`,
+        'Mend the view in the source, or leave it out of the policy.',
+      );
+    }
+  }
+
+  #warnOfFiles(source: Table, table: Table, remarks: Remarks): void {
+    const moved =
+      table.location !== source.location || table.parameters.metadata_location !== source.parameters.metadata_location;
+    if (hasPlaceholderLocation(table) && !moved && !this.#locations.isEmpty) {
+      remarks.warn('unmapped-location', `no mapping covers Spark's placeholder location ${table.location}`);
+    }
+    const format = openTableFormat(table);
+    if (format === undefined) return;
+    if (moved || table.storage?.serde.parameters.path !== source.storage?.serde.parameters.path) {
+      remarks.warn(
+        'paths-inside-files',
+        `its pointer is mapped, but mapping does not rewrite paths inside ${format} files`,
+      );
+    }
+    if (!this.#keepManaged) {
+      remarks.warn(
+        'shared-table-files',
+        `some engines delete a dropped ${format} table's files whatever its type; give consumers read-only storage access`,
+      );
+    }
+  }
+}
+
+/** A replica shares its source's files, so dropping or renaming it must never touch them. */
+function asReplica(table: Table): Table {
+  const parameters = mapParameters(table.parameters, (value, key) => {
+    if (key === 'TRANSLATED_TO_EXTERNAL') return undefined;
+    return key.toLowerCase() === 'external.table.purge' && value.toLowerCase() === 'true' ? 'false' : value;
+  });
+  const saysManaged = getParameter(parameters, 'EXTERNAL') !== undefined && !isFlagSet(parameters, 'EXTERNAL');
+  if (table.type !== 'MANAGED_TABLE' && !saysManaged) return { ...table, parameters };
+  return { ...table, type: 'EXTERNAL_TABLE', parameters: { ...parameters, EXTERNAL: 'TRUE' } };
+}

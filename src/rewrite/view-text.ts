@@ -1,0 +1,126 @@
+import type { Table } from '../model/objects.js';
+import { getParameter, mapParameters } from '../model/parameters.js';
+import { isRecord } from '../support/collections.js';
+import type { NameMap } from './name-map.js';
+import { findNames } from './sql-references.js';
+import { type SqlDialect, type Token, tokenize, ViewTextError } from './sql-tokens.js';
+
+/** A table that a view reads, by its names in the source. */
+export interface TableReference {
+  readonly database: string;
+  readonly name: string;
+}
+
+interface Rewritten {
+  readonly text: string;
+  readonly references: readonly TableReference[];
+}
+
+const PRESTO_VIEW = /^\/\* Presto View: ([A-Za-z0-9+/=\s]*) \*\/$/;
+/** Where Spark keeps the database against which a view's unqualified names resolve. */
+const SPARK_CURRENT_DATABASE = ['view.catalogAndNamespace.part.1', 'view.default.database'];
+/** What engines call the catalog that the view itself is in. Tables of any other catalog are not ours to rename. */
+const OWN_CATALOG = ['spark_catalog', 'hive', 'hive_metastore', 'awsdatacatalog'];
+
+export function isPrestoView(table: Table): boolean {
+  return PRESTO_VIEW.test(table.viewOriginalText ?? '');
+}
+
+/** Renames the tables and functions that a view refers to. Everything else in its text stays as it is. */
+export function rewriteView(view: Table, names: NameMap): { view: Table; references: readonly TableReference[] } {
+  if (isPrestoView(view)) {
+    const { text, references } = rewritePrestoView(view, names);
+    return { view: { ...view, viewOriginalText: text }, references };
+  }
+  const current = SPARK_CURRENT_DATABASE.map((key) => getParameter(view.parameters, key)).find(Boolean);
+  const [original, expanded] = [view.viewOriginalText, view.viewExpandedText].map((text) =>
+    text === undefined ? undefined : rewriteSql(text, 'hive', names, current ?? view.database, OWN_CATALOG),
+  );
+  const parameters = mapParameters(view.parameters, (value, key) =>
+    SPARK_CURRENT_DATABASE.includes(key) ? currentDatabase(value, (expanded ?? original)?.references, names) : value,
+  );
+  return {
+    view: { ...view, viewOriginalText: original?.text, viewExpandedText: expanded?.text, parameters },
+    references: (expanded ?? original)?.references ?? [],
+  };
+}
+
+/** Spark records `default` for most views. That is left alone unless the view reads from it. */
+function currentDatabase(name: string, references: readonly TableReference[] | undefined, names: NameMap): string {
+  return name === 'default' && !references?.some(({ database }) => database === name) ? name : names.database(name);
+}
+
+function rewritePrestoView(view: Table, names: NameMap): Rewritten {
+  const original = view.viewOriginalText ?? '';
+  let definition: unknown;
+  try {
+    definition = JSON.parse(Buffer.from(PRESTO_VIEW.exec(original)?.[1] ?? '', 'base64').toString());
+  } catch {
+    throw new ViewTextError('its Presto definition is not base64 of JSON');
+  }
+  if (!isRecord(definition) || typeof definition.originalSql !== 'string') {
+    throw new ViewTextError('its Presto definition has no originalSql');
+  }
+  const { originalSql, catalog } = definition;
+  const schema = typeof definition.schema === 'string' ? definition.schema : undefined;
+  const catalogs = typeof catalog === 'string' ? [catalog.toLowerCase(), ...OWN_CATALOG] : OWN_CATALOG;
+  const { text, references } = rewriteSql(originalSql, 'presto', names, schema ?? view.database, catalogs);
+  const newSchema = schema === undefined ? definition.schema : currentDatabase(schema, references, names);
+  if (text === originalSql && newSchema === definition.schema) return { text: original, references };
+  const encoded = Buffer.from(JSON.stringify({ ...definition, originalSql: text, schema: newSchema }));
+  return { text: `/* Presto View: ${encoded.toString('base64')} */`, references };
+}
+
+export function rewriteSql(
+  text: string,
+  dialect: SqlDialect,
+  names: NameMap,
+  currentDatabaseName: string,
+  ownCatalogs: readonly string[],
+): Rewritten {
+  const found = findNames(tokenize(text, dialect));
+  const edits: { start: number; end: number; text: string }[] = [];
+  const quote = dialect === 'hive' ? '`' : '"';
+  const rename = (token: Token | undefined, name: (old: string) => string): void => {
+    if (token === undefined || name(token.value) === token.value) return;
+    const plain = token.kind === 'word' && /^[a-z_]\w*$/.test(name(token.value));
+    const quoted = quote + name(token.value).replaceAll(quote, quote + quote) + quote;
+    edits.push({ start: token.start, end: token.end, text: plain ? name(token.value) : quoted });
+  };
+  const withoutCatalog = (parts: readonly Token[], length: number): readonly Token[] =>
+    parts.length > length && ownCatalogs.includes(parts[0]?.value ?? '') ? parts.slice(1) : parts;
+
+  const references: TableReference[] = [];
+  const qualifiers = new Set(
+    found.flatMap(({ role, parts }) => (role === 'column' ? parts.slice(0, -1).map(({ value }) => value) : [])),
+  );
+  for (const { role, parts, aliasPosition } of found) {
+    const own = withoutCatalog(parts, 2);
+    const [name, database] = [own.at(-1) as Token, own.at(-2)];
+    if (role === 'column' || own.length > 2) continue;
+    rename(database, (old) => names.database(old));
+    if (role === 'function') continue;
+    rename(name, (old) => names.table(old));
+    references.push({ database: database?.value ?? currentDatabaseName.toLowerCase(), name: name.value });
+    if (names.table(name.value) !== name.value && aliasPosition !== undefined && qualifiers.has(name.value)) {
+      // The old name lives on as an alias, so `orders.id` keeps its meaning in whatever scope it stands.
+      edits.push({ start: aliasPosition, end: aliasPosition, text: ` ${text.slice(name.start, name.end)}` });
+    }
+  }
+  for (const { role, parts } of found) {
+    const [database, table, column] = withoutCatalog(parts, 3);
+    if (role !== 'column' || !database || !table || !column) continue;
+    if (!references.some((reference) => reference.database === database.value && reference.name === table.value))
+      continue;
+    if (names.table(table.value) === table.value) rename(database, (old) => names.database(old));
+    else edits.push({ start: (parts[0] as Token).start, end: table.start, text: '' });
+  }
+
+  let result = '';
+  let copied = 0;
+  for (const edit of edits.sort((a, b) => a.start - b.start)) {
+    result += text.slice(copied, edit.start) + edit.text;
+    copied = edit.end;
+  }
+  return { text: result + text.slice(copied), references };
+}

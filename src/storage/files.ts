@@ -1,0 +1,78 @@
+import { Readable } from 'node:stream';
+import type { TextDecoder } from 'node:util';
+import { createGunzip } from 'node:zlib';
+import { decoderFor, decodeText } from '../support/encoding.js';
+import { invalidInput, MetaferryError, messageOf } from '../support/errors.js';
+import type { Store } from './store.js';
+
+const MEBIBYTE = 1 << 20;
+const LONGEST_LINE = 64 * MEBIBYTE;
+
+export function placeOf(store: Store, path: string): string {
+  return `${store.label.replace(/\/$/, '')}/${path}`;
+}
+
+export async function writeFile(store: Store, path: string, text: string): Promise<void> {
+  const sink = await store.create(path);
+  try {
+    await sink.write(Buffer.from(text));
+    await sink.finish();
+  } catch (error) {
+    await sink.abandon();
+    throw error;
+  }
+}
+
+/** A whole text file, in UTF-8 or UTF-16. */
+export async function readText(store: Store, path: string, mostMebibytes: number): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of store.read(path)) {
+    size += chunk.length;
+    if (size > mostMebibytes * MEBIBYTE)
+      throw invalidInput(`${placeOf(store, path)} is larger than the limit of ${mostMebibytes} MiB.`);
+    chunks.push(chunk);
+  }
+  const text = decodeText(Buffer.concat(chunks));
+  if (text === undefined)
+    throw invalidInput(`${placeOf(store, path)} is not text in UTF-8 or UTF-16.`, 'Save it as UTF-8.');
+  return text;
+}
+
+/** A text file's lines, without their endings, a batch at a time. A name that ends in `.gz` is unpacked. */
+export async function* readLines(store: Store, path: string): AsyncIterable<string[]> {
+  let decoder: TextDecoder | undefined;
+  let [unfinished, count] = ['', 0];
+  const damaged = (problem: string): MetaferryError =>
+    new MetaferryError(
+      'damaged',
+      `${placeOf(store, path)}, at or after line ${count + 1}: ${problem}.`,
+      'Copy or export it again.',
+    );
+  try {
+    for await (const chunk of path.toLowerCase().endsWith('.gz') ? gunzip(store.read(path)) : store.read(path)) {
+      decoder ??= decoderFor(chunk);
+      const lines = decoder.decode(chunk, { stream: true }).split('\n');
+      lines[0] = unfinished + lines[0];
+      unfinished = lines.pop() ?? '';
+      if (lines.length > 0) yield lines;
+      count += lines.length;
+      if (unfinished.length > LONGEST_LINE)
+        throw damaged(`the line is longer than the limit of ${LONGEST_LINE / MEBIBYTE} MiB`);
+    }
+    unfinished += decoder?.decode() ?? '';
+  } catch (error) {
+    if (error instanceof MetaferryError) throw error;
+    throw damaged(
+      error instanceof TypeError ? 'it is not text in UTF-8 or UTF-16' : `it cannot be unpacked (${messageOf(error)})`,
+    );
+  }
+  if (unfinished !== '') yield [unfinished];
+}
+
+function gunzip(packed: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+  const [input, output] = [Readable.from(packed), createGunzip({ chunkSize: 1 << 18 })];
+  input.on('error', (error) => output.destroy(error));
+  output.on('close', () => input.destroy());
+  return input.pipe(output);
+}

@@ -1,0 +1,93 @@
+import { createReadStream } from 'node:fs';
+import { mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
+import { invalidInput, MetaferryError, messageOf, systemCode } from '../support/errors.js';
+import type { Sink, Store } from './store.js';
+
+export class FolderStore implements Store {
+  readonly label: string;
+
+  constructor(path: string) {
+    this.label = resolve(path);
+  }
+
+  at(path: string): Store {
+    return new FolderStore(join(this.label, path));
+  }
+
+  async list(): Promise<{ files: string[]; folders: string[] }> {
+    const listing = { files: [] as string[], folders: [] as string[] };
+    try {
+      for (const entry of await readdir(this.label, { withFileTypes: true })) {
+        const kind = entry.isSymbolicLink() ? await stat(join(this.label, entry.name)).catch(() => entry) : entry;
+        listing[kind.isDirectory() ? 'folders' : 'files'].push(entry.name);
+      }
+    } catch (error) {
+      if (systemCode(error) !== 'ENOENT') throw failure('list', this.label, error);
+    }
+    return listing;
+  }
+
+  async *read(path: string): AsyncIterable<Uint8Array> {
+    const file = join(this.label, path);
+    try {
+      yield* createReadStream(file, { highWaterMark: 1 << 18 });
+    } catch (error) {
+      throw failure('read', file, error);
+    }
+  }
+
+  async create(path: string): Promise<Sink> {
+    const file = join(this.label, path);
+    const temporary = join(dirname(file), `.${basename(file)}.${process.pid}.tmp`);
+    const guarded = <T>(work: () => Promise<T>): Promise<T> =>
+      work().catch((error: unknown) => {
+        throw failure('write', file, error);
+      });
+    const handle = await guarded(() => mkdir(dirname(file), { recursive: true }).then(() => open(temporary, 'w')));
+    return {
+      write: (bytes) => guarded(() => handle.writeFile(bytes)),
+      finish: () =>
+        guarded(async () => {
+          await handle.sync();
+          await handle.close();
+          await rename(temporary, file);
+        }),
+      async abandon() {
+        await handle.close().catch(() => {});
+        await rm(temporary, { force: true }).catch(() => {});
+      },
+    };
+  }
+
+  async claim(): Promise<boolean> {
+    try {
+      await mkdir(dirname(this.label), { recursive: true });
+    } catch (error) {
+      throw failure('create', dirname(this.label), error);
+    }
+    return mkdir(this.label).then(
+      () => true,
+      (error: unknown) => {
+        if (systemCode(error) === 'EEXIST') return false;
+        throw failure('create', this.label, error);
+      },
+    );
+  }
+}
+
+const CAUSES = new Map([
+  ['ENOENT', 'it does not exist'],
+  ['ENOTDIR', 'a file stands where a folder should'],
+  ['EEXIST', 'a file stands where a folder should'],
+  ['EISDIR', 'it is a folder'],
+  ['EACCES', 'permission is denied'],
+  ['EROFS', 'the file system is read-only'],
+]);
+
+function failure(verb: string, path: string, error: unknown): MetaferryError {
+  const cause = CAUSES.get(systemCode(error) ?? '');
+  if (cause) return invalidInput(`Cannot ${verb} ${path}: ${cause}.`, 'Check the path.');
+  const isFull = systemCode(error) === 'ENOSPC';
+  return new MetaferryError('storage', `Cannot ${verb} ${path}: ${isFull ? 'the disk is full' : messageOf(error)}.`);
+}

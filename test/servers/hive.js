@@ -1,0 +1,127 @@
+// Real Hive Metastore services, and Hive's own Java client as a reader and writer independent of ours.
+import { spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+import { PASSWORD, USER } from './databases.js';
+import { cached, hiveDistribution, mavenArtifact, program, spark } from './install.js';
+import { freePort, portIsOpen, run, startServer } from './processes.js';
+
+const JAVA_SOURCES = fileURLToPath(new URL('java', import.meta.url));
+const JAVA_OPTIONS = ['-XX:+UseSerialGC', '-Xmx1500m', '-Dfile.encoding=UTF-8'].concat(
+  ['java.net', 'java.lang', 'java.util', 'java.nio'].map((name) => `--add-opens=java.base/${name}=ALL-UNNAMED`),
+);
+const FAST_START = '-XX:TieredStopAtLevel=1';
+const jarsIn = (folder) => readdirSync(folder).flatMap((file) => (file.endsWith('.jar') ? [join(folder, file)] : []));
+export const java = async () => (await program('javac', 'default-jdk-headless')).replace(/c$/, '');
+
+/** Spark's jars hold Hive 2.3.9; the later distributions borrow Hadoop and its helpers from them. */
+export async function classPath(version) {
+  const sparkJars = jarsIn((await spark()).jars);
+  const drivers = [
+    await mavenArtifact('org.mariadb.jdbc:mariadb-java-client:2.7.12'),
+    await mavenArtifact('org.postgresql:postgresql:42.7.4'),
+  ];
+  const borrowed =
+    /\/(hadoop-client|commons-(logging|cli|io|collections|codec|lang-)|httpclient|jakarta.servlet-api|gson)[^/]*$/;
+  const own =
+    version === '2.3'
+      ? sparkJars
+      : [
+          ...jarsIn(join(await hiveDistribution(version), 'lib')),
+          ...sparkJars.filter((jar) => borrowed.test(jar)),
+          await mavenArtifact('org.slf4j:slf4j-api:1.7.36'),
+        ];
+  const jars = [...drivers, ...own].join(':');
+  const sources = readdirSync(JAVA_SOURCES).map((file) => join(JAVA_SOURCES, file));
+  const digest = createHash('sha256').update(sources.map((file) => readFileSync(file)).join());
+  const classes = await cached(`classes-${version}-${digest.digest('hex').slice(0, 10)}`, async (folder) =>
+    run(`${await java()}c`, ['-proc:none', '-nowarn', '-cp', jars, '-d', folder, ...sources]),
+  );
+  return `${classes}:${jars}`;
+}
+
+export function siteXml(settings) {
+  const text = (value) => String(value).replaceAll('&', '&amp;');
+  const properties = Object.entries(settings).map(
+    ([name, value]) => `  <property><name>${name}</name><value>${text(value)}</value></property>\n`,
+  );
+  return `<?xml version="1.0"?>\n<configuration>\n${properties.join('')}</configuration>\n`;
+}
+
+const LOG_SETTINGS = `appender.out.type=Console
+appender.out.name=out
+appender.out.target=SYSTEM_ERR
+appender.out.layout.type=PatternLayout
+appender.out.layout.pattern=%d %p %c{1}: %m%n
+rootLogger.level=warn
+rootLogger.appenderRef.out.ref=out
+`;
+
+/** Starts the service of one Hive version on a database that already holds its schema. */
+export async function startHive({ version, server, database, scratch, settings = {}, javaOptions = [FAST_START] }) {
+  const port = await freePort();
+  const folder = join(scratch, `hive-${database}-${port}`);
+  mkdirSync(folder);
+  const postgres = server.engine === 'postgres';
+  const url = postgres
+    ? `jdbc:postgresql://127.0.0.1:${server.port}/${database}?sslmode=disable`
+    : `jdbc:mysql://127.0.0.1:${server.port}/${database}?useMysqlMetadata=true`;
+  const all = {
+    'javax.jdo.option.ConnectionURL': url,
+    'javax.jdo.option.ConnectionDriverName': postgres ? 'org.postgresql.Driver' : 'org.mariadb.jdbc.Driver',
+    'javax.jdo.option.ConnectionUserName': USER,
+    'javax.jdo.option.ConnectionPassword': PASSWORD,
+    'hive.metastore.warehouse.dir': `file:${join(folder, 'warehouse')}`,
+    'hive.metastore.thrift.bind.host': '127.0.0.1',
+    'hive.metastore.server.min.threads': 5,
+    ...(version === '2.3'
+      ? {}
+      : {
+          // The defaults name classes of Hive's query engine, which the standalone metastore lacks.
+          'metastore.task.threads.always': 'org.apache.hadoop.hive.metastore.events.EventCleanerTask',
+          'metastore.task.threads.remote': '',
+          'metastore.expression.proxy': 'org.apache.hadoop.hive.metastore.DefaultPartitionExpressionProxy',
+        }),
+    ...Object.fromEntries(['s3', 's3a', 'oss', 'hdfs'].map((scheme) => [`fs.${scheme}.impl`, 'EmptyFileSystem'])),
+    ...settings,
+  };
+  for (const file of ['hive-site.xml', 'core-site.xml']) writeFileSync(join(folder, file), siteXml(all));
+  writeFileSync(join(folder, 'log4j2.properties'), LOG_SETTINGS);
+  const args = [
+    ...[...JAVA_OPTIONS, ...javaOptions, `-Dlog4j.configurationFile=${join(folder, 'log4j2.properties')}`],
+    ...['-cp', `${folder}:${await classPath(version)}`, 'LoopbackMetastore', '-p', String(port)],
+  ];
+  const log = join(folder, 'service.log');
+  const stop = await startServer(await java(), args, { log, cwd: folder, ready: () => portIsOpen(port) });
+  return { service: { version, port, server, database, log }, stop };
+}
+
+/** `call(method, {argument: value})` runs one Thrift method through Hive's generated Java client. */
+export async function hiveClient({ version, port }) {
+  const args = [...JAVA_OPTIONS, FAST_START, '-cp', await classPath(version), 'ThriftCalls', String(port)];
+  const child = spawn(await java(), args, { stdio: ['pipe', 'pipe', 'pipe'] });
+  let complaints = '';
+  child.stderr.on('data', (text) => {
+    complaints += text;
+  });
+  const ended = once(child, 'exit');
+  const replies = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+  return {
+    async call(method, values = {}) {
+      child.stdin.write(`${JSON.stringify({ method, values })}\n`);
+      const { value, done } = await replies.next();
+      if (done) throw new Error(`Hive's client ended:\n${complaints.slice(-3000)}`);
+      const { result, error } = JSON.parse(value);
+      if (error) throw new Error(`${method}: ${error}`);
+      return result;
+    },
+    async close() {
+      child.stdin.end();
+      await ended;
+    },
+  };
+}
