@@ -1,29 +1,50 @@
+import { getOrCreate } from '../support/collections.js';
 import type { Column, Partition } from './objects.js';
 
 /** Hive's name for the partition of null and empty values. */
 export const DEFAULT_PARTITION = '__HIVE_DEFAULT_PARTITION__';
 
-const ESCAPED = /[\x00-\x1f\x7f"#%'*/:=?\\{[\]^]/g;
+const ESCAPED = /[\x00-\x1f\x7f"#%'*/:=?\\{[\]^]/;
+const EACH_ESCAPED = new RegExp(ESCAPED, 'g');
+
+type Keys = readonly Pick<Column, 'name'>[];
 
 function escapePathPart(text: string): string {
   if (text === '') return DEFAULT_PARTITION;
-  return text.replace(ESCAPED, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`);
+  if (!ESCAPED.test(text)) return text;
+  return text.replace(EACH_ESCAPED, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`);
+}
+
+const knownPrefixes = new WeakMap<Keys, readonly string[]>();
+
+/** What stands before each value in a name: `dt=`, `/region=`. */
+function prefixesOf(keys: Keys): readonly string[] {
+  return getOrCreate(knownPrefixes, keys, () =>
+    keys.map(({ name }, index) => `${index === 0 ? '' : '/'}${escapePathPart(name.toLowerCase())}=`),
+  );
 }
 
 /** `dt=2026-01-01/region=us%2Feast`, by Hive's own escaping, which is not that of URLs. */
-export function partitionName(keys: readonly Pick<Column, 'name'>[], values: readonly string[]): string {
-  let name = '';
-  for (const [index, value] of values.entries()) {
-    const key = escapePathPart(keys[index]?.name.toLowerCase() ?? '?');
-    name += `${index === 0 ? '' : '/'}${key}=${escapePathPart(value)}`;
-  }
-  return name;
+export function partitionName(keys: Keys, values: readonly string[]): string {
+  const prefixes = prefixesOf(keys);
+  return values.reduce((name, value, index) => name + (prefixes[index] ?? '/?=') + escapePathPart(value), '');
 }
 
 /** The values in a partition's name, if Hive would have given exactly that name to exactly those values. */
-export function valuesInPartitionName(keys: readonly Pick<Column, 'name'>[], name: string): string[] | undefined {
-  const values = name.split('/').map((pair) => unescapePathPart(pair.slice(pair.indexOf('=') + 1)));
-  return values.length === keys.length && partitionName(keys, values) === name ? values : undefined;
+export function valuesInPartitionName(keys: Keys, name: string): string[] | undefined {
+  const values: string[] = [];
+  let end = 0;
+  for (const prefix of prefixesOf(keys)) {
+    if (!name.startsWith(prefix, end)) return undefined;
+    const start = end + prefix.length;
+    const slash = name.indexOf('/', start);
+    end = slash < 0 ? name.length : slash;
+    const text = name.slice(start, end);
+    const value = unescapePathPart(text);
+    if (escapePathPart(value) !== text) return undefined;
+    values.push(value);
+  }
+  return end === name.length ? values : undefined;
 }
 
 function unescapePathPart(text: string): string {

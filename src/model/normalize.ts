@@ -32,9 +32,30 @@ export class StorageSharer {
   readonly #recent: Storage[] = [];
 
   share(storage: Storage): Storage {
-    const known = this.#recent.find((candidate) => deepEqual(candidate, storage));
+    const known = this.#recent.find((candidate) => sameStorage(candidate, storage));
     if (known) return known;
     if (this.#recent.unshift(storage) > REMEMBERED_STORAGES) this.#recent.pop();
     return storage;
   }
+}
+
+/** Spelt out, because this runs once for every partition read. */
+function sameStorage(a: Storage, b: Storage): boolean {
+  return (
+    a.inputFormat === b.inputFormat &&
+    a.outputFormat === b.outputFormat &&
+    a.compressed === b.compressed &&
+    a.storedAsSubDirectories === b.storedAsSubDirectories &&
+    a.bucketCount === b.bucketCount &&
+    a.serde.name === b.serde.name &&
+    a.serde.library === b.serde.library &&
+    deepEqual(a.serde.parameters, b.serde.parameters) &&
+    deepEqual(a.serde.details, b.serde.details) &&
+    deepEqual(a.columns, b.columns) &&
+    deepEqual(a.bucketColumns, b.bucketColumns) &&
+    deepEqual(a.sortColumns, b.sortColumns) &&
+    deepEqual(a.parameters, b.parameters) &&
+    deepEqual(a.skew, b.skew) &&
+    deepEqual(a.glue, b.glue)
+  );
 }

@@ -48,7 +48,7 @@ const MOST_RANGES = 16;
 
 /** True for exactly these ids. Ids that were reserved in blocks make a few ranges, which are quicker than a list. */
 export function among(column: string, ids: readonly number[]): Sql {
-  const sorted = Float64Array.from(ids).sort();
+  const sorted = new Float64Array(ids).sort();
   const ranges: [number, number][] = [];
   for (const id of sorted) {
     const last = ranges.at(-1);

@@ -7,7 +7,7 @@ import { compareText, getOrCreate } from '../../support/collections.js';
 const json = JSON.stringify;
 
 function time(seconds: number | undefined): string | undefined {
-  return seconds === undefined ? undefined : String(seconds * 1000);
+  return seconds === undefined ? undefined : `${seconds}000`;
 }
 
 function sorted(parameters: Parameters): Parameters {
@@ -72,20 +72,42 @@ export function encodeTable(table: Table): string {
 }
 
 /** A function for the partitions of one table. Most of a line is its storage, which is encoded once. */
-export function partitionEncoder({ database, name }: Table): (partition: Partition) => string {
+export function partitionEncoder({ database, name }: Table): (partitions: readonly Partition[]) => Buffer {
   const start = `{"type":"partition","database":${json(database)},"table":${json(name)},"item":{"namespaceName":${json(database)},"tableName":${json(name)},`;
-  const storages = new WeakMap<Storage, string>();
-  return ({ values, location, storage, parameters, createTime, lastAccessTime, glue }) => {
-    const own = json({
-      values,
-      creationTime: time(createTime),
-      lastAccessTime: time(lastAccessTime),
-      parameters: sorted(parameters),
-      glue,
-    }).slice(1, -1);
-    if (storage === undefined) return `${start}${own}}}\n`;
-    const fields = getOrCreate(storages, storage, () => json(storageFields(storage)).slice(1));
-    return `${start}${own},"storageDescriptor":{${location === undefined ? '' : `"location":${json(location)},`}${fields}}}\n`;
+  const endings = new WeakMap<Storage, Buffer>();
+  const endingWithoutStorage = Buffer.from('}}\n');
+  const beginning = ({
+    values,
+    location,
+    storage,
+    parameters,
+    createTime,
+    lastAccessTime,
+    glue,
+  }: Partition): string => {
+    let text = `${start}"values":${json(values)}`;
+    if (createTime !== undefined) text += `,"creationTime":"${time(createTime)}"`;
+    if (lastAccessTime !== undefined) text += `,"lastAccessTime":"${time(lastAccessTime)}"`;
+    text += `,"parameters":${json(sorted(parameters))}`;
+    if (glue !== undefined) text += `,"glue":${json(glue)}`;
+    if (storage === undefined) return text;
+    return `${text},"storageDescriptor":{${location === undefined ? '' : `"location":${json(location)},`}`;
+  };
+  const ending = ({ storage }: Partition): Buffer =>
+    storage
+      ? getOrCreate(endings, storage, () => Buffer.from(`${json(storageFields(storage)).slice(1)}}}\n`))
+      : endingWithoutStorage;
+  return (partitions) => {
+    const pieces = partitions.map((partition) => [beginning(partition), ending(partition)] as const);
+    // A UTF-16 unit takes at most three bytes.
+    const bytes = Buffer.allocUnsafe(pieces.reduce((size, [text, rest]) => size + text.length * 3 + rest.length, 0));
+    let size = 0;
+    for (const [text, rest] of pieces) {
+      size += bytes.write(text, size);
+      bytes.set(rest, size);
+      size += rest.length;
+    }
+    return bytes.subarray(0, size);
   };
 }
 

@@ -11,7 +11,7 @@ import { encodeDatabase, encodeFunction, encodeTable, partitionEncoder } from '.
 import { FOLDERS, FORMAT, MANIFEST, type Manifest, type ManifestTable, VERSION } from './manifest.js';
 import { PartFiles } from './part-files.js';
 
-const LINES_PER_WRITE = 500;
+const LINES_PER_WRITE = 1000;
 
 /** Writes one snapshot into a new stamped folder. It counts as one only once `finish` has written its manifest. */
 export class SnapshotWriter {
@@ -72,7 +72,7 @@ export class SnapshotWriter {
             .map((partition) => ({ key: partitionKey(partition), partition }))
             .sort((a, b) => compareText(a.key, b.key));
           for (const some of chunks(inOrder, LINES_PER_WRITE)) {
-            const text = Buffer.from(some.map(({ partition }) => encode(partition)).join(''));
+            const text = encode(some.map(({ partition }) => partition));
             digest.update(text);
             await files.append(text, some.length);
           }

@@ -3,7 +3,7 @@ import type { Column, Serde, Skew, Storage } from '../../../model/objects.js';
 import { groupBy } from '../../../support/collections.js';
 import { allFinished } from '../../../support/concurrency.js';
 import type { Session } from '../session.js';
-import { among, joined, type Sql, sql } from '../sql.js';
+import { among, joined, named, type Sql, sql } from '../sql.js';
 import { columnOf, loadLists, loadParameters, NO_PARAMETERS, textOf } from './children.js';
 
 type Text = string | null;
@@ -22,6 +22,12 @@ export type StorageRow = readonly [
   library: Text,
   hasSerdeDetails: number,
 ];
+
+type AnyRow = readonly [...StorageRow, ...unknown[]];
+
+/** Most descriptors have no rows in these. */
+const RARE_TABLES = ['SD_PARAMS', 'BUCKETING_COLS', 'SORT_COLS', 'SKEWED_COL_NAMES'] as const;
+type RareTable = (typeof RARE_TABLES)[number];
 
 const SERDE_DETAILS = ['DESCRIPTION', 'SERIALIZER_CLASS', 'DESERIALIZER_CLASS', 'SERDE_TYPE'];
 const [COMPRESSED, SUBDIRECTORIES] = [1, 2];
@@ -51,50 +57,70 @@ export class StorageLoader {
   }
 
   /** In the order of the rows. */
-  async load(rows: readonly (readonly [...StorageRow, ...unknown[]])[]): Promise<(Storage | undefined)[]> {
+  async load(rows: readonly AnyRow[]): Promise<(Storage | undefined)[]> {
     const session = this.#session;
     const idsIn = (index: 0 | 1 | 2, some = rows): number[] =>
       some.map((row) => row[index]).filter((id) => id !== null);
     const sdIds = idsIn(0);
-    const [columns, serdeParameters, parameters, buckets, sorts, skews, details] = await allFinished([
+    const [columns, serdeParameters, details, used] = await allFinished([
       this.#columns(idsIn(1)),
       loadParameters(session, 'SERDE_PARAMS', idsIn(2)),
-      loadParameters(session, 'SD_PARAMS', sdIds),
-      loadLists(session, 'BUCKETING_COLS', sdIds, textOf),
-      loadLists(session, 'SORT_COLS', sdIds, (name: Text, order: number) => ({
-        name: name ?? '',
-        ascending: order !== 0,
-      })),
-      this.#skews(sdIds),
       this.#serdeDetails(
         idsIn(
           2,
           rows.filter((row) => row[10]),
         ),
       ),
+      this.#usedTables(sdIds),
     ]);
-    return rows.map(([sdId, cdId, serdeId, , inputFormat, outputFormat, bucketCount, flags, name, library]) =>
-      sdId === null
-        ? undefined
-        : this.#sharer.share({
-            columns: columns.get(cdId ?? -1) ?? NONE,
-            inputFormat: inputFormat ?? undefined,
-            outputFormat: outputFormat ?? undefined,
-            compressed: (flags & COMPRESSED) !== 0,
-            storedAsSubDirectories: (flags & SUBDIRECTORIES) !== 0,
-            bucketCount,
-            bucketColumns: buckets.get(sdId) ?? NONE,
-            sortColumns: sorts.get(sdId) ?? NONE,
-            serde: {
-              name: name ?? undefined,
-              library: library ?? undefined,
-              parameters: serdeParameters.get(serdeId ?? -1) ?? NO_PARAMETERS,
-              details: details.get(serdeId ?? -1),
-            },
-            parameters: parameters.get(sdId) ?? NO_PARAMETERS,
-            skew: skews.get(sdId),
-          }),
-    );
+    const idsFor = (table: RareTable): number[] => (used.includes(table) ? sdIds : []);
+    const [parameters, buckets, sorts, skews] = await allFinished([
+      loadParameters(session, 'SD_PARAMS', idsFor('SD_PARAMS')),
+      loadLists(session, 'BUCKETING_COLS', idsFor('BUCKETING_COLS'), textOf),
+      loadLists(session, 'SORT_COLS', idsFor('SORT_COLS'), (name: Text, order: number) => ({
+        name: name ?? '',
+        ascending: order !== 0,
+      })),
+      this.#skews(idsFor('SKEWED_COL_NAMES')),
+    ]);
+    const build = ([
+      sdId,
+      cdId,
+      serdeId,
+      ,
+      inputFormat,
+      outputFormat,
+      bucketCount,
+      flags,
+      name,
+      library,
+    ]: AnyRow): Storage => ({
+      columns: columns.get(cdId ?? -1) ?? NONE,
+      inputFormat: inputFormat ?? undefined,
+      outputFormat: outputFormat ?? undefined,
+      compressed: (flags & COMPRESSED) !== 0,
+      storedAsSubDirectories: (flags & SUBDIRECTORIES) !== 0,
+      bucketCount,
+      bucketColumns: buckets.get(sdId ?? -1) ?? NONE,
+      sortColumns: sorts.get(sdId ?? -1) ?? NONE,
+      serde: {
+        name: name ?? undefined,
+        library: library ?? undefined,
+        parameters: serdeParameters.get(serdeId ?? -1) ?? NO_PARAMETERS,
+        details: details.get(serdeId ?? -1),
+      },
+      parameters: parameters.get(sdId ?? -1) ?? NO_PARAMETERS,
+      skew: skews.get(sdId ?? -1),
+    });
+    return rows.map((row) => (row[0] === null ? undefined : this.#sharer.share(build(row))));
+  }
+
+  /** One query that saves up to four. */
+  async #usedTables(sdIds: readonly number[]): Promise<RareTable[]> {
+    const condition = among('SD_ID', sdIds);
+    const probes = RARE_TABLES.map((table) => sql`(SELECT 1 FROM ${named(table)} WHERE ${condition} LIMIT 1)`);
+    const [found = []] = await this.#session.query(sql`SELECT ${joined(probes, ', ')}`);
+    return RARE_TABLES.filter((_, index) => found[index] !== null);
   }
 
   async #columns(cdIds: readonly number[]): Promise<Map<number, readonly Column[]>> {

@@ -1,0 +1,40 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+
+/**
+ * A loopback proxy that, once armed, cuts the connection at every so many requests that match `pattern`: before the
+ * server has the request, or, to lose the reply, after it has answered.
+ */
+export async function cuttingProxy(port, { pattern, lose, every }) {
+  let [isArmed, matches, cuts] = [false, 0, 0];
+  const sockets = new Set();
+  const server = createServer({ noDelay: true }, (client) => {
+    const upstream = connect({ port, host: '127.0.0.1', noDelay: true });
+    const cut = () => {
+      client.destroy();
+      upstream.destroy();
+    };
+    let losesReply = false;
+    for (const socket of [client, upstream]) sockets.add(socket.on('error', cut).on('close', cut));
+    upstream.on('data', (bytes) => (losesReply ? cut() : client.write(bytes)));
+    client.on('data', (bytes) => {
+      const isChosen = isArmed && pattern.test(bytes.toString('latin1')) && ++matches % every === 0;
+      if (isChosen) cuts++;
+      if (isChosen && lose === 'request') return cut();
+      losesReply ||= isChosen;
+      upstream.write(bytes);
+    });
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  return {
+    port: server.address().port,
+    cuts: () => cuts,
+    arm() {
+      isArmed = true;
+    },
+    close() {
+      for (const socket of sockets) socket.destroy();
+      server.close();
+    },
+  };
+}
