@@ -223,7 +223,7 @@ describe.each(['mariadb', 'mysql', 'postgres'])('%s', (engine) => {
     ['after the server has committed', /COMMIT/, 'reply'],
   ])('finishes when connections are cut %s', async (_, pattern, lose) => {
     const objects = catalog(...numbers(3).map((number) => partitioned(`shop.t${number}`, numbers(20))));
-    // MySQL 8 asks for TLS or a key exchange on a first login only; the plain connection lets the proxy read.
+    // Without TLS, so that the proxy can read the statements.
     const proxy = await cuttingProxy(servers[engine].port, { pattern, lose, every: 4 });
     const target = `${address.replace(/:\d+\//, `:${proxy.port}/`)}?sslmode=disable`;
     const report = await runSync({ source: await snapshotOf(objects), target, ownership: 'marked' }, proxy.arm).finally(

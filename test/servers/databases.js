@@ -27,7 +27,12 @@ export async function connectTo(server, database) {
     await client.connect();
     return { query: async (sql) => (await client.query(sql)).rows, end: () => client.end() };
   }
-  const client = await mysql.createConnection({ ...login, database, multipleStatements: true });
+  const client = await mysql.createConnection({
+    ...login,
+    database,
+    multipleStatements: true,
+    allowPublicKeyRetrieval: true,
+  });
   await client.query("SET sql_mode = 'ANSI_QUOTES,STRICT_ALL_TABLES'");
   return { query: async (sql) => (await client.query(sql))[0], end: () => client.end() };
 }

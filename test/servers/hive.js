@@ -34,6 +34,7 @@ export async function classPath(version) {
           ...jarsIn(join(await hiveDistribution(version), 'lib')),
           ...sparkJars.filter((jar) => borrowed.test(jar)),
           await mavenArtifact('org.slf4j:slf4j-api:1.7.36'),
+          await mavenArtifact('org.apache.hadoop:hadoop-hdfs:3.3.4'),
         ];
   const jars = [...drivers, ...own].join(':');
   const sources = readdirSync(JAVA_SOURCES).map((file) => join(JAVA_SOURCES, file));

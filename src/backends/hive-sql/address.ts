@@ -35,6 +35,8 @@ export interface ServerAddress extends MetastoreChoice {
   readonly user?: string;
   readonly password?: string;
   readonly tls: TlsSettings;
+  /** Lets MySQL 8 take a password without TLS, under a key that it sends itself. */
+  readonly allowPublicKeyRetrieval?: boolean;
   readonly label: string;
 }
 
@@ -64,6 +66,7 @@ export function parseServerAddress(text: string): ServerAddress {
     user,
     password: loginPassword.length > 0 ? unescapeAddressPart(loginPassword.join(':')) : settingPassword,
     tls: readTls(settings),
+    allowPublicKeyRetrieval: engine === 'mysql' ? settings.flag('allowPublicKeyRetrieval') : undefined,
     label: `${engine}://${user ? `${user}@` : ''}${hosts.map(formatHost).join(',')}/${database}${labelOf(choice)}`,
   } as const;
   // A JDBC URL carries settings for a Java driver, which mean nothing here.

@@ -26,7 +26,11 @@ export function characterSet(name: string): CharacterSet | undefined {
 
 /** MySQL's `latin1` is Windows-1252, with the five unassigned bytes standing for themselves. */
 export function mysqlCharacterSet(name: string): CharacterSet | undefined {
-  if (name !== 'latin1') return characterSet(name);
+  const common = characterSet(name);
+  // The euro sign is in Windows' Chinese code pages, but not in MySQL's.
+  if (common && /^(gbk|gb2312|big5)$/.test(name))
+    return { ...common, holds: (char) => char !== '€' && common.holds(char) };
+  if (name !== 'latin1') return common;
   const windows = characterSet('windows-1252');
   return {
     description: 'latin1 text',

@@ -2,7 +2,7 @@ import type { TLSSocket } from 'node:tls';
 import { checkServerIdentity } from 'node:tls';
 import mysql from 'mysql2';
 import type { HostAndPort } from '../../../catalog/address.js';
-import { type MetaferryError, systemCode } from '../../../support/errors.js';
+import { MetaferryError, systemCode } from '../../../support/errors.js';
 import type { ServerAddress } from '../address.js';
 import type { Value } from '../sql.js';
 import { mysqlCharacterSet } from './character-sets.js';
@@ -58,9 +58,9 @@ class MysqlConnection implements Connection {
     { host, port }: HostAndPort,
     tls: TlsOptions | undefined,
   ): Promise<Connection> {
-    const { user, password, database } = address;
+    const { user, password, database, allowPublicKeyRetrieval } = address;
     const client = mysql.createConnection({
-      ...{ host, port, user, password, database },
+      ...{ host, port, user, password, database, allowPublicKeyRetrieval },
       ssl: tls && { ...tls, verifyIdentity: tls.verifiesName },
       charset: 'utf8mb4',
       connectTimeout: CONNECT_TIMEOUT_MS,
@@ -78,6 +78,10 @@ class MysqlConnection implements Connection {
       await new Promise<void>((resolve, reject) => client.connect((error) => (error ? reject(error) : resolve())));
     } catch (error) {
       client.destroy();
+      if (systemCode(error) === 'PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED') {
+        const hint = 'Leave TLS on, or add allowPublicKeyRetrieval=true to the address.';
+        throw new MetaferryError('unauthenticated', `${address.label} takes this login only over TLS.`, hint);
+      }
       throw systemCode(error) === 'HANDSHAKE_NO_SSL_SUPPORT' ? new NoTls() : connection.#translate(error);
     }
     for (const statement of SESSION) await connection.execute(statement);
