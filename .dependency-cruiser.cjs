@@ -2,16 +2,17 @@
 const LAYERS = {
   support: [],
   model: [],
-  storage: [],
+  cloud: [],
+  storage: ['cloud'],
   policy: ['model'],
   catalog: ['model'],
   rewrite: ['model', 'catalog'],
   plan: ['model', 'catalog', 'policy', 'rewrite'],
   apply: ['model', 'catalog', 'plan'],
-  backends: ['model', 'catalog', 'policy', 'rewrite', 'storage'],
-  job: ['model', 'catalog', 'policy', 'rewrite', 'storage', 'plan', 'apply', 'backends'],
+  backends: ['cloud', 'model', 'catalog', 'policy', 'rewrite', 'storage'],
+  job: ['cloud', 'model', 'catalog', 'policy', 'rewrite', 'storage', 'plan', 'apply', 'backends'],
   report: ['model', 'catalog', 'plan', 'job'],
-  cli: ['model', 'catalog', 'rewrite', 'plan', 'job', 'report'],
+  cli: ['model', 'catalog', 'policy', 'rewrite', 'plan', 'job', 'report'],
 };
 
 module.exports = {

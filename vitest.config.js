@@ -1,5 +1,12 @@
 import { defineConfig } from 'vitest/config';
+import { CLOUD_ENVIRONMENT } from './test/stand-ins/service.js';
 
 export default defineConfig({
-  test: { include: ['test/**/*.test.ts'], exclude: ['test/real/**'], testTimeout: 120_000, hookTimeout: 60_000 },
+  test: {
+    env: CLOUD_ENVIRONMENT,
+    include: ['test/**/*.test.ts'],
+    exclude: ['test/real/**'],
+    testTimeout: 120_000,
+    hookTimeout: 60_000,
+  },
 });

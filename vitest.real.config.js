@@ -1,7 +1,9 @@
 import { defineConfig } from 'vitest/config';
+import { CLOUD_ENVIRONMENT } from './test/stand-ins/service.js';
 
 export default defineConfig({
   test: {
+    env: CLOUD_ENVIRONMENT,
     include: ['test/real/**/*.test.ts'],
     globalSetup: 'test/real/setup.js',
     testTimeout: 300_000,

@@ -7,7 +7,8 @@ import type { Comparison } from '../plan/comparison.js';
 import { type Notices, remarkOf } from '../plan/notices.js';
 import type { Plan } from '../plan/plan.js';
 import { closing } from '../support/concurrency.js';
-import { failsAlone, hasCode, MetaferryError, throwIfInterrupted } from '../support/errors.js';
+import { explain, failsAlone, hasCode, MetaferryError, throwIfInterrupted } from '../support/errors.js';
+import type { Journal } from './journal.js';
 
 /** What the steps of one run share. */
 export interface Applying {
@@ -20,6 +21,7 @@ export interface Applying {
   readonly meter: Meter;
   readonly applied: CountsByAction;
   readonly notices: Notices;
+  readonly journal: Journal | undefined;
 }
 
 /** Makes one write, and counts it or notes why it failed. Says whether it was done. */
@@ -34,10 +36,12 @@ export async function attempt(
   try {
     await write();
     applying.applied[action][kind]++;
+    applying.journal?.written(action, kind, name);
     return true;
   } catch (error) {
     if (!failsAlone(error)) throw error;
     applying.notices.add(kind, name, remarkOf(error));
+    applying.journal?.written(action, kind, name, explain(error));
     return false;
   } finally {
     applying.meter.add(1);

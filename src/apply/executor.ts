@@ -9,6 +9,7 @@ import { MetaferryError } from '../support/errors.js';
 import type { Applying } from './applying.js';
 import { applyDatabase } from './databases.js';
 import { applyFunctions } from './functions.js';
+import type { Journal } from './journal.js';
 import { applyTables } from './tables.js';
 
 export interface ApplyInput {
@@ -17,6 +18,7 @@ export interface ApplyInput {
   readonly target: WritableCatalog;
   readonly comparison: Comparison;
   readonly context: RunContext;
+  readonly journal?: Journal;
 }
 
 export interface Outcome {
@@ -27,13 +29,24 @@ export interface Outcome {
 }
 
 /** Carries out a plan. Objects that fail do so alone; whatever happens, the outcome says what was written. */
-export async function applyPlan({ plan, source, target, comparison, context }: ApplyInput): Promise<Outcome> {
+export async function applyPlan({ plan, source, target, comparison, context, journal }: ApplyInput): Promise<Outcome> {
   const [applied, notices] = [zeroByAction(), new Notices()];
   if (plan.databases.length + plan.tables.length + plan.functions.length === 0) return { applied, notices: [] };
   const writer = await target.write();
   const meter = new Meter(context, 'applying', totalOf(countChanges(plan)));
   try {
-    await applyInOrder({ plan, source, target, writer, comparison, signal: context.signal, meter, applied, notices });
+    await applyInOrder({
+      plan,
+      source,
+      target,
+      writer,
+      comparison,
+      signal: context.signal,
+      meter,
+      applied,
+      notices,
+      journal,
+    });
     return { applied, notices: notices.list() };
   } catch (error) {
     if (!(error instanceof MetaferryError)) throw error;

@@ -65,7 +65,7 @@ async function saveState({ plan, writer }: Applying, group: FunctionGroup, state
         result = withState(result, job, { ...theirs, functions });
       }
     }
-    return withState(result, plan.job, state);
+    return withState(result, plan.job, { source: foldName(group.sourceDatabase), ...state });
   };
   await repeatIfUnknown(() =>
     writer.updateDatabase(group.database, (current) => ({ ...current, parameters: edit(current.parameters) })),

@@ -5,8 +5,15 @@ import type { Partition, Table } from '../model/objects.js';
 import type { Action } from '../plan/changes.js';
 import { remarkOf } from '../plan/notices.js';
 import type { TableStep } from '../plan/plan.js';
-import { forEachConcurrently } from '../support/concurrency.js';
-import { failsAlone, hasCode, throwIfInterrupted } from '../support/errors.js';
+import { backOff, forEachConcurrently } from '../support/concurrency.js';
+import {
+  explain,
+  failsAlone,
+  hasCode,
+  type MetaferryError,
+  RetriesSpent,
+  throwIfInterrupted,
+} from '../support/errors.js';
 import { type Applying, backInSource, MOST_TRIES, readAfresh } from './applying.js';
 
 type Failures = readonly ItemFailure<Partition>[];
@@ -28,6 +35,17 @@ export async function applyPartitions(applying: Applying, step: TableStep, table
         partitionName(table.partitionKeys, item.values),
         remarkOf(error),
       );
+    }
+    if (applying.journal) {
+      const reasons = new Map(failures.map(({ item, error }) => [partitionKey(item), explain(error)]));
+      for (const item of items) {
+        applying.journal.written(
+          action,
+          'partition',
+          `${step.change.name}/${partitionName(table.partitionKeys, item.values)}`,
+          reasons.get(partitionKey(item)),
+        );
+      }
     }
     applying.applied[action].partition += items.length - failures.length;
     applying.meter.add(items.length);
@@ -56,9 +74,10 @@ async function settle(applying: Applying, table: Table, first: Failures): Promis
   let failures = first;
   for (let tries = 1; tries < MOST_TRIES; tries++) {
     const isOpen = ({ error }: ItemFailure<Partition>): boolean =>
-      hasCode(error, 'exists', 'not-found', 'outcome-unknown');
+      hasCode(error, 'exists', 'not-found') || isPassing(error);
     const open = failures.filter(isOpen).map(({ item }) => item);
     if (open.length === 0) break;
+    await backOff(tries - 1, 20);
     const found = await readAfresh(target, (reader) =>
       reader.partitionsByValues(
         table,
@@ -104,11 +123,16 @@ async function drop(
   const failures: ItemFailure<Partition>[] = returned.map((item) => ({ item, error: backInSource() }));
   let open = partitions.filter((partition) => !stays.has(partitionKey(partition)));
   for (let tries = 1; open.length > 0; tries++) {
+    if (tries > 1) await backOff(tries - 2, 20);
     const failed = await applying.writer.dropPartitions(table, open);
-    const isInDoubt = ({ error }: ItemFailure<Partition>): boolean =>
-      error.code === 'outcome-unknown' && tries < MOST_TRIES;
+    const isInDoubt = ({ error }: ItemFailure<Partition>): boolean => isPassing(error) && tries < MOST_TRIES;
     failures.push(...failed.filter((failure) => !isInDoubt(failure)));
     open = failed.filter(isInDoubt).map(({ item }) => item);
   }
   return failures;
+}
+
+/** A service may put off or fumble single items of a batch that otherwise succeeds. */
+function isPassing(error: MetaferryError): boolean {
+  return error.code === 'outcome-unknown' || (error.code === 'throttled' && !(error instanceof RetriesSpent));
 }

@@ -50,6 +50,9 @@ async function createBatch(applying: Applying, steps: readonly TableStep[]): Pro
     if (!failsAlone(error)) throw error;
     return tables.map((item) => ({ item, error }));
   });
+  const failed = new Set(failures.map(({ item }) => item));
+  for (const table of tables)
+    if (!failed.has(table)) applying.journal?.written('create', 'table', qualifiedName(table));
   applying.applied.create.table += tables.length - failures.length;
   applying.meter.add(tables.length - failures.length);
   for (const { item, error } of failures) await createTable(applying, item, error);

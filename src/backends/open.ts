@@ -1,7 +1,11 @@
 // From an address to a backend. Each is loaded only when an address needs it.
+import { statSync } from 'node:fs';
 import type { Catalog, OpenOptions, WritableCatalog } from '../catalog/catalog.js';
 import { invalidInput } from '../support/errors.js';
 import { closest } from '../support/text.js';
+import { parseDlfAddress } from './dlf/address.js';
+import { parseGlueAddress } from './glue/address.js';
+import { parseServerAddress } from './hive-sql/address.js';
 
 type Opener = (address: string, options: OpenOptions) => Promise<WritableCatalog>;
 
@@ -12,11 +16,14 @@ const OPENERS = new Map<string, Opener>([
   ['mariadb', openServer],
   ['postgres', openServer],
   ['postgresql', openServer],
+  ['glue', async (...args) => (await import('./glue/catalog.js')).openGlue(...args)],
+  ['dlf', async (...args) => (await import('./dlf/catalog.js')).openDlf(...args)],
   ['sqlite', async (...args) => (await import('./hive-sql/embedded-catalog.js')).openEmbeddedCatalog(...args)],
 ]);
 
-const SNAPSHOT_SCHEMES = ['file'];
-const ADDRESSES = 'An address starts with mysql://, postgres://, jdbc: or sqlite:; a snapshot is a folder.';
+const SNAPSHOT_SCHEMES = ['file', 's3', 's3a', 's3n', 'oss'];
+const ADDRESSES =
+  'An address starts with mysql://, postgres://, jdbc:, sqlite:, glue:// or dlf://; a snapshot is a folder, s3://… or oss://….';
 
 /** Undefined for the location of a snapshot. */
 function openerFor(address: string): Opener | undefined {
@@ -40,6 +47,9 @@ export async function openSource(address: string, options: Omit<OpenOptions, 'ro
   const asSource = { ...options, role: 'source' } as const;
   const open = openerFor(address);
   if (open) return open(address.trim(), asSource);
+  if (/\.(db|sqlite3?)$/i.test(address) && statSync(address, { throwIfNoEntry: false })?.isFile()) {
+    throw invalidInput(`${address} is a file, and a snapshot is a folder.`, `Did you mean sqlite:${address}?`);
+  }
   const [{ openStore }, { findSnapshot }, { openSnapshot }] = await Promise.all([
     import('../storage/open.js'),
     import('./snapshot/layout.js'),
@@ -59,4 +69,11 @@ export function openTarget(address: string, options: Omit<OpenOptions, 'role'>):
     `${address} is no catalog's address, and a snapshot cannot be a target.`,
     `Write one with "metaferry export". ${ADDRESSES}`,
   );
+}
+
+/** Refuses a malformed address, without connecting. */
+export function checkAddress(address: string): void {
+  if (openerFor(address) === openServer) parseServerAddress(address);
+  else if (/^glue:/i.test(address)) parseGlueAddress(address);
+  else if (/^dlf:/i.test(address)) parseDlfAddress(address);
 }

@@ -60,6 +60,8 @@ export interface Capabilities {
   readonly schemes?: Readonly<Record<string, string>>;
   readonly keepsCreateTime: boolean;
   readonly gathersFileStatistics: boolean;
+  /** A multiple of each of its batch sizes, so that all calls but a table's last are full. Default: 1,000. */
+  readonly partitionsPerPage?: number;
   /** How many batches of one table's partitions may be written at once. */
   readonly pagesInFlight: number;
 }

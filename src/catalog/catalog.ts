@@ -99,14 +99,23 @@ export interface CatalogWriter {
   dropFunction(definition: CatalogFunction): Promise<void>;
 }
 
+/** Each is used when the address holds none. */
+export interface Login {
+  readonly user?: string;
+  readonly password?: string;
+  /** For DLF, in place of Alibaba Cloud's credential chain. */
+  readonly accessKey?: { readonly id: string; readonly secret: string; readonly securityToken?: string };
+}
+
 /** What a backend is told besides its address. */
-export interface OpenOptions {
+export interface OpenOptions extends Login {
   /** A target may be created by its first write; a source must exist. */
   readonly role: 'source' | 'target';
-  /** Used when the address holds none. */
-  readonly password?: string;
+
   /** The most connections or calls at once. */
   readonly concurrency?: number;
+  /** The most calls a second, to a cloud service. */
+  readonly rate?: number;
   readonly signal?: AbortSignal;
   readonly warn: (message: string) => void;
 }

@@ -35,7 +35,7 @@ export class Console {
   readonly paintErrors: Paint;
   /** For handing to a run. */
   readonly context: RunContext;
-  readonly #startedAt = performance.now();
+  #startedAt = performance.now();
   readonly #isLive: boolean;
   #phase: { name: Progress['phase']; startedAt: number } | undefined;
   #shownAt = this.#startedAt;
@@ -55,6 +55,16 @@ export class Console {
       onProgress: quiet ? undefined : (progress) => this.#progress(progress),
       onWarning: (message) => this.remark([`${this.paintErrors('yellow', 'Warning:')} ${printable(message)}`]),
     };
+  }
+
+  startClock(): void {
+    this.#startedAt = performance.now();
+    this.#phase = undefined;
+  }
+
+  /** Parts one job's output from the next. */
+  heading(name: string): void {
+    if (!this.json) this.remark(['', this.paintErrors('bold', printable(`== ${name}`))]);
   }
 
   get seconds(): number {

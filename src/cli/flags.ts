@@ -1,18 +1,30 @@
 // The options that several commands share, and how they become a job's.
-import { readFileSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { CatalogAddress, ConnectionOptions, DiffOptions, ScopeOptions, SyncOptions } from '../job/options.js';
+import type {
+  CatalogAddress,
+  ConnectionOptions,
+  DiffOptions,
+  MappingOptions,
+  ScopeOptions,
+  SyncOptions,
+} from '../job/options.js';
+import { readPasswordFile } from '../job/password-file.js';
 import type { ObjectKind } from '../model/objects.js';
-import type { Mapping } from '../rewrite/location-map.js';
-import type { RewriteOptions } from '../rewrite/rewriter.js';
-import { decodeText } from '../support/encoding.js';
-import { invalidInput, messageOf } from '../support/errors.js';
+import type { SelectionOptions } from '../policy/selection.js';
+import { type Mapping, splitMapping } from '../rewrite/location-map.js';
 import type { Console, OutputFlags } from './console.js';
 
 export interface Flags extends OutputFlags {
   readonly policy?: string[];
   readonly strictRegex?: boolean;
+  readonly excludeTable?: string[];
+  readonly excludeTablePrefix?: string[];
   readonly objects?: string[];
+  readonly partitionFilter?: string[];
+  readonly settle?: number;
+  readonly hdfsNamespace?: string[];
+  readonly records?: string;
+  readonly rate?: number;
   readonly mapLocation?: Mapping[];
   readonly mapDatabase?: Mapping[];
   readonly databasePrefix?: string;
@@ -36,12 +48,15 @@ export function repeated<T>(parse: (text: string) => T | T[]): (text: string, ea
   return (text, earlier = []) => earlier.concat(parse(text));
 }
 
-/** Locations hold `=` themselves, as in `dt=2026`, so the split is where a second location starts. */
 function parseMapping(text: string): Mapping {
-  const beforeLocation = text.search(/=(?=[a-z][a-z0-9+.-]*:\/|\/)/i);
-  const at = beforeLocation >= 0 ? beforeLocation : text.indexOf('=');
-  if (at <= 0 || at === text.length - 1) throw new InvalidArgumentError('Write FROM=TO.');
-  return { from: text.slice(0, at).trim(), to: text.slice(at + 1).trim() };
+  const mapping = splitMapping(text);
+  if (!mapping) throw new InvalidArgumentError('Write FROM=TO.');
+  return mapping;
+}
+
+function positiveNumber(text: string): number {
+  if (/^\d*\.?\d+$/.test(text) && Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError('Give a number above 0.');
 }
 
 export function wholeNumber(least: number, most: number): (text: string) => number {
@@ -59,8 +74,19 @@ export function addSelectionFlags(command: Command, withKinds = true): void {
       "what to select, such as sales or \"sales.'t.*'.'tmp.*'\" (repeatable; default: everything)",
       repeated(String),
     )
-    .option('--strict-regex', 'read t1* in a quoted pattern as Java does, not as a prefix');
+    .option('--strict-regex', 'read t1* in a quoted pattern as Java does, not as a prefix')
+    .option(
+      '--exclude-table <name>',
+      'leave this table, or database.table, alone on both sides (repeatable)',
+      repeated(String),
+    )
+    .option('--exclude-table-prefix <prefix>', 'the same, by the start of the name (repeatable)', repeated(String));
   if (withKinds) {
+    command.option(
+      '--partition-filter <condition>',
+      'only these partitions, such as "dt >= today-7d" (repeatable)',
+      repeated(String),
+    );
     command.option(
       '--objects <kinds>',
       'which kinds, from database,table,partition,function (default: all four)',
@@ -74,8 +100,8 @@ export function addRewriteFlags(command: Command): void {
     .optionsGroup('Rewriting:')
     .option('--map-location <from=to>', 'replace the start of locations (repeatable)', repeated(parseMapping))
     .option('--map-database <from=to>', 'rename a database (repeatable)', repeated(parseMapping))
-    .option('--database-prefix <prefix>', 'put this before the name of each database that is not mapped')
-    .option('--table-prefix <prefix>', 'put this before the name of each table and view');
+    .option('-d, --database-prefix <prefix>', 'put this before the name of each database that is not mapped')
+    .option('-t, --table-prefix <prefix>', 'put this before the name of each table and view');
 }
 
 export function addComparisonFlags(command: Command): void {
@@ -90,22 +116,38 @@ export function addComparisonFlags(command: Command): void {
       'do not compare this parameter, and keep its value in the target (repeatable; takes globs)',
       repeated(String),
     )
+    .option(
+      '--settle <minutes>',
+      'leave alone what was created this recently, on either side',
+      wholeNumber(0, 5_256_000),
+    )
+    .option(
+      '--hdfs-namespace <name>',
+      'fail objects that lie, once mapped, in any other HDFS (repeatable)',
+      repeated(String),
+    )
     .option('--compare-create-time', 'also compare when tables were created')
     .option('--all-partitions', 'name every changed partition, not only the first few of each table')
     .option('--list-locations', 'print the source and target locations of what changed; the plan goes to stderr');
 }
 
-export function addWriteFlags(command: Command): void {
+export function addWriteFlags(command: Command, restriction?: 'never drops'): void {
   command
     .optionsGroup('Writing:')
     .option('--dry-run', 'stop after the plan')
+    .option('--name <job>', "the name that marks what this job owns (default: derived from the source's identity)")
+    .option(
+      '--records <location>',
+      'write a line for each object changed or failed, under this folder, s3:// or oss:// location',
+    );
+  if (restriction) return;
+  command
     .option('--prune', 'drop what this job owns and the source no longer has')
     .option(
       '--max-drop <limit>',
       'refuse a run that drops more than N, or N%, of a kind (default: 25% of tables, 50% of partitions)',
     )
-    .option('--adopt', 'take over objects in the target that this job did not create')
-    .option('--name <job>', "the name that marks what this job owns (default: derived from the source's identity)");
+    .option('--adopt', 'take over objects in the target that this job did not create');
 }
 
 export function addCommonFlags(command: Command, sides: readonly ('source' | 'target')[]): void {
@@ -115,6 +157,7 @@ export function addCommonFlags(command: Command, sides: readonly ('source' | 'ta
   }
   command
     .option('--concurrency <n>', 'the most connections, or calls in flight, to each catalog', wholeNumber(1, 256))
+    .option('--rate <n>', 'the most calls a second to each of Glue and DLF', positiveNumber)
     .optionsGroup('Output:')
     .option('--json', 'print one versioned JSON document')
     .option('-q, --quiet', 'show no progress')
@@ -133,36 +176,24 @@ export function catalogAddress(
   { host }: Console,
 ): CatalogAddress {
   const file = flags[`${side}PasswordFile`];
-  return { address, password: file === undefined ? host.env[passwordVariable(side)] : readPassword(file) };
+  return { address, password: file === undefined ? host.env[passwordVariable(side)] : readPasswordFile(file) };
 }
 
-function readPassword(file: string): string {
-  let text: string | undefined;
-  try {
-    text = decodeText(readFileSync(file));
-  } catch (error) {
-    throw invalidInput(`Cannot read the password file: ${messageOf(error)}.`);
-  }
-  const [password, ...more] = text?.split(/\r\n?|\n/).filter((line) => line.trim() !== '') ?? [];
-  if (password === undefined || more.length > 0)
-    throw invalidInput(`The password file ${file} must hold the password alone, on one line.`);
-  return password;
+export function connectionOptions({ concurrency, rate }: Flags, { context }: Console): ConnectionOptions {
+  return { concurrency, rate, ...context };
 }
 
-export function connectionOptions({ concurrency }: Flags, { context }: Console): ConnectionOptions {
-  return { concurrency, ...context };
-}
-
-export function selectionOptions({ policy, strictRegex }: Flags): Omit<ScopeOptions, 'objects'> {
-  return { policies: policy, strictRegex };
+export function selectionOptions({ policy, strictRegex, excludeTable, excludeTablePrefix }: Flags): SelectionOptions {
+  return { policies: policy, strictRegex, excludeTables: excludeTable, excludeTablePrefixes: excludeTablePrefix };
 }
 
 /** The kinds are checked where the job is. */
-export function copyOptions(flags: Flags): ScopeOptions & Omit<RewriteOptions, 'keepManaged'> {
+export function copyOptions(flags: Flags): ScopeOptions & MappingOptions {
   const { objects, mapLocation, mapDatabase, databasePrefix, tablePrefix } = flags;
   return {
     ...selectionOptions(flags),
     objects: objects as ObjectKind[] | undefined,
+    partitionFilters: flags.partitionFilter,
     ...{ mapLocations: mapLocation, mapDatabases: mapDatabase, databasePrefix, tablePrefix },
   };
 }
@@ -172,13 +203,15 @@ export function diffOptions(flags: Flags, console: Console): Omit<DiffOptions, '
   return {
     ...connectionOptions(flags, console),
     ...copyOptions(flags),
+    settleMinutes: flags.settle,
+    hdfsNamespaces: flags.hdfsNamespace,
     ...{ keepManaged, ignoreParameters: ignoreParameter, compareCreateTime, allPartitions, listLocations },
   };
 }
 
 export function syncOptions(flags: Flags, console: Console): Omit<SyncOptions, 'source' | 'target'> {
-  const { dryRun, prune, maxDrop, adopt, name } = flags;
-  return { ...diffOptions(flags, console), dryRun, prune, maxDrop, adopt, name };
+  const { dryRun, prune, maxDrop, adopt, name, records } = flags;
+  return { ...diffOptions(flags, console), dryRun, prune, maxDrop, adopt, name, records };
 }
 
 export function bothSides(

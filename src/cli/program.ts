@@ -6,20 +6,24 @@ import { maskSecrets } from '../support/secrets.js';
 import type { CommandDefinition } from './command.js';
 import { diff } from './commands/diff.js';
 import { exportCommand } from './commands/export.js';
+import { importCommand } from './commands/import.js';
 import { ls } from './commands/ls.js';
+import { run } from './commands/run.js';
 import { show } from './commands/show.js';
 import { sync } from './commands/sync.js';
 import { Console, type Host } from './console.js';
 import { EXIT } from './exit-codes.js';
 import type { Flags } from './flags.js';
 
-const COMMANDS: readonly CommandDefinition[] = [ls, show, diff, sync, exportCommand];
+const COMMANDS: readonly CommandDefinition[] = [ls, show, diff, sync, exportCommand, importCommand, run];
 
 const OVERVIEW = `
 Addresses:
   mysql://user@host:3306/db, postgres://…, jdbc:…  a Hive Metastore's database
   sqlite:FILE                                      an embedded catalog
-  FOLDER                                           a snapshot, or the newest one in it
+  glue://REGION[/CATALOG_ID]                       AWS Glue
+  dlf://REGION[/CATALOG_ID]                        Alibaba Cloud DLF 1.0
+  FOLDER, s3://bucket/path, oss://bucket/path      a snapshot, or the newest one in it
 
 Exit codes:
   0 done, 1 error, 2 diff found differences, 3 a guard refused and nothing was written,

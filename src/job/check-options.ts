@@ -1,4 +1,5 @@
 // The library's callers may be plain JavaScript. A misspelt `dryRun`, or the text "false" for `prune`, must not write.
+import type { SelectionOptions } from '../policy/selection.js';
 import { isRecord } from '../support/collections.js';
 import { invalidInput } from '../support/errors.js';
 import { closest } from '../support/text.js';
@@ -37,11 +38,18 @@ export const CONNECTION_RULES: Rules<ConnectionOptions> = {
     expected: 'a whole number from 1 to 256',
     holds: (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= 256,
   },
+  rate: { expected: 'a number above 0', holds: (value) => typeof value === 'number' && value > 0 },
   signal: { expected: 'an AbortSignal', holds: (value) => value instanceof AbortSignal },
   onProgress: CALLBACK,
   onWarning: CALLBACK,
 };
-const SCOPE: Rules<ScopeOptions> = { policies: TEXTS, strictRegex: FLAG, objects: TEXTS };
+const SELECTION: Rules<SelectionOptions> = {
+  policies: TEXTS,
+  strictRegex: FLAG,
+  excludeTables: TEXTS,
+  excludeTablePrefixes: TEXTS,
+};
+const SCOPE: Rules<ScopeOptions> = { ...SELECTION, objects: TEXTS, partitionFilters: TEXTS };
 const MAPPING = { mapLocations: MAPPINGS, mapDatabases: MAPPINGS, databasePrefix: TEXT, tablePrefix: TEXT };
 
 export const DIFF_RULES: Rules<DiffOptions> = {
@@ -51,6 +59,8 @@ export const DIFF_RULES: Rules<DiffOptions> = {
   source: ADDRESS,
   target: ADDRESS,
   keepManaged: FLAG,
+  hdfsNamespaces: TEXTS,
+  settleMinutes: { expected: 'a number of minutes', holds: (value) => typeof value === 'number' && value >= 0 },
   ignoreParameters: TEXTS,
   compareCreateTime: FLAG,
   allPartitions: FLAG,
@@ -64,6 +74,7 @@ export const SYNC_RULES: Rules<SyncOptions> = {
   prune: FLAG,
   maxDrop: { expected: 'a count or a share', holds: (value) => typeof value === 'number' || typeof value === 'string' },
   adopt: FLAG,
+  records: TEXT,
 };
 
 export const EXPORT_RULES: Rules<ExportOptions> = {
@@ -77,8 +88,7 @@ export const EXPORT_RULES: Rules<ExportOptions> = {
 
 export const LIST_RULES: Rules<ListOptions> = {
   ...CONNECTION_RULES,
-  policies: TEXTS,
-  strictRegex: FLAG,
+  ...SELECTION,
   catalog: ADDRESS,
   countPartitions: FLAG,
 };

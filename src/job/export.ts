@@ -8,6 +8,7 @@ import { type Database, OBJECT_KINDS, type ObjectKind, type Table } from '../mod
 import { isPartitioned } from '../model/table-traits.js';
 import { nameCollision } from '../plan/database-pairs.js';
 import { Notices } from '../plan/notices.js';
+import { PartitionFilter } from '../policy/partition-filter.js';
 import { Selection } from '../policy/selection.js';
 import { Rewriter } from '../rewrite/rewriter.js';
 import { openStore } from '../storage/open.js';
@@ -25,10 +26,11 @@ export async function exportSnapshot(options: ExportOptions): Promise<ExportRepo
   return closing(await exporter.run.openSource(options.source), (source) => exporter.export(source));
 }
 
-export class Exporter {
+class Exporter {
   readonly run: Run;
   readonly #options: ExportOptions;
   readonly #selection: Selection;
+  readonly #partitionFilter: PartitionFilter;
   readonly #rewriter: Rewriter;
   readonly #kinds: readonly ObjectKind[];
   readonly #notices = new Notices();
@@ -39,6 +41,7 @@ export class Exporter {
     this.run = new Run(options);
     this.#options = options;
     this.#selection = new Selection(options);
+    this.#partitionFilter = new PartitionFilter(options.partitionFilters ?? []);
     this.#rewriter = new Rewriter({ ...options, keepManaged: true }, (database, table) =>
       this.#selection.table(database, table),
     );
@@ -76,7 +79,12 @@ export class Exporter {
           failures: this.#failures,
         };
         const { counts } = await writer.finish(facts);
-        for (const warning of this.#selection.warnings(all)) this.run.warn(warning);
+        for (const warning of [
+          ...this.#selection.warnings(all),
+          ...this.#partitionFilter.warnings(),
+          ...this.#rewriter.warnings(),
+        ])
+          this.run.warn(warning);
         return {
           version: REPORT_VERSION,
           command: 'export',
@@ -96,13 +104,17 @@ export class Exporter {
 
   /** A copy of a snapshot proves no absence: what its original left out, nothing here can tell. */
   #scope({ coverage }: CatalogReader): Scope {
-    const { policies = [], strictRegex, mapDatabases, databasePrefix, tablePrefix } = this.#options;
+    const { policies = [], strictRegex, excludeTables, excludeTablePrefixes, partitionFilters = [] } = this.#options;
+    const { mapDatabases, databasePrefix, tablePrefix } = this.#options;
     const objects = this.#kinds.filter((kind) => coverage?.kinds.includes(kind) ?? true);
+    const complete = coverage ? [] : objects.filter((kind) => kind !== 'partition' || partitionFilters.length === 0);
     return {
       objects,
-      complete: coverage ? [] : objects,
+      complete,
       policies,
       strictRegex,
+      excludeTables,
+      excludeTablePrefixes,
       mapDatabases,
       databasePrefix,
       tablePrefix,
@@ -163,9 +175,10 @@ export class Exporter {
     const partitions = new PartitionSet(spool);
     if (this.#kinds.includes('partition') && isPartitioned(source)) {
       const rewrite = this.#rewriter.partitions(this.#notices.remarksOn('partition', name));
+      const isSelected = this.#partitionFilter.forTable(source);
       for await (const page of reader.partitions(source)) {
         throwIfInterrupted(this.#options.signal);
-        for (const partition of page) partitions.add(rewrite(partition));
+        for (const partition of isSelected ? page.filter(isSelected) : page) partitions.add(rewrite(partition));
         meter.add(0, page.length);
       }
     }

@@ -1,3 +1,4 @@
+import type { Login } from '../catalog/catalog.js';
 import type { RunContext } from '../catalog/progress.js';
 import { OBJECT_KINDS, type ObjectKind } from '../model/objects.js';
 import type { ComparisonOptions } from '../plan/comparison.js';
@@ -6,22 +7,30 @@ import type { RewriteOptions } from '../rewrite/rewriter.js';
 import { invalidInput } from '../support/errors.js';
 import { closest } from '../support/text.js';
 
-/** A catalog's address, alone or with a password that the address does not hold. */
-export type CatalogAddress = string | { readonly address: string; readonly password?: string };
+/** A catalog's address, alone or with a login that the address does not hold. */
+export type CatalogAddress = string | (Login & { readonly address: string });
 
 export interface ConnectionOptions extends RunContext {
   /** The most connections, or calls in flight, to each catalog. */
   readonly concurrency?: number;
+  /** The most calls a second to each of Glue and DLF. */
+  readonly rate?: number;
 }
 
 export interface ScopeOptions extends SelectionOptions {
   /** Default: databases, tables, partitions and functions. */
   readonly objects?: readonly ObjectKind[];
+  /** Conditions such as `dt >= today-7d`. Partitions that fail one are left alone on both sides. */
+  readonly partitionFilters?: readonly string[];
 }
+
+export type MappingOptions = Omit<RewriteOptions, 'keepManaged' | 'hdfsNamespaces'>;
 
 export interface DiffOptions extends ConnectionOptions, ScopeOptions, RewriteOptions, ComparisonOptions {
   readonly source: CatalogAddress;
   readonly target: CatalogAddress;
+  /** Leave alone whatever was created, on either side, in this many last minutes. */
+  readonly settleMinutes?: number;
   /** Name every changed partition in the report, not only the first few of each table. */
   readonly allPartitions?: boolean;
   /** Report where the files of what changed are, and where the target expects them. */
@@ -38,9 +47,11 @@ export interface SyncOptions extends DiffOptions {
   readonly maxDrop?: number | string;
   /** Take over objects of the target that the source has too. */
   readonly adopt?: boolean;
+  /** A folder, `s3://` or `oss://` location under which the run writes a line for each object that it changed or failed on. */
+  readonly records?: string;
 }
 
-export interface ExportOptions extends ConnectionOptions, ScopeOptions, Omit<RewriteOptions, 'keepManaged'> {
+export interface ExportOptions extends ConnectionOptions, ScopeOptions, MappingOptions {
   readonly source: CatalogAddress;
   /** The snapshot goes into a new stamped folder in here. */
   readonly location: string;

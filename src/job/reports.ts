@@ -45,6 +45,8 @@ export interface SyncReport extends Comparing {
   readonly refusals: readonly Refusal[];
   readonly applied: CountsByAction;
   readonly error?: ReportedError;
+  /** The folder of this run's records. */
+  readonly records?: string;
 }
 
 export interface ExportReport {

@@ -31,8 +31,8 @@ export class Run {
   }
 
   #openOptions(catalog: CatalogAddress): Omit<OpenOptions, 'role'> {
-    const { concurrency, signal } = this.#options;
-    return { ...(typeof catalog === 'string' ? {} : catalog), concurrency, signal, warn: this.warn };
+    const { concurrency, rate, signal } = this.#options;
+    return { ...(typeof catalog === 'string' ? {} : catalog), concurrency, rate, signal, warn: this.warn };
   }
 }
 

@@ -9,6 +9,7 @@ import { Spool } from '../support/spool.js';
 import { checkOptions, SYNC_RULES } from './check-options.js';
 import type { SyncOptions } from './options.js';
 import { type Job, Pipeline } from './pipeline.js';
+import { Records } from './records.js';
 import type { SyncReport } from './reports.js';
 
 /**
@@ -25,56 +26,74 @@ export async function sync(options: SyncOptions): Promise<SyncReport> {
 export async function runSync(job: Job, onPlan?: (report: SyncReport) => void): Promise<SyncReport> {
   const pipeline = new Pipeline(job);
   const limit = job.maxDrop === undefined ? undefined : parseDropLimit(job.maxDrop);
-  return closing(await pipeline.run.openTarget(job.target), async (target) =>
-    closing(await pipeline.run.openSource(job.source), (source) =>
-      syncCatalogs({ job, pipeline, limit, source, target, onPlan }),
-    ),
-  );
+  const { run } = pipeline;
+  const keepsRecords = job.records !== undefined && (!job.dryRun || job.recordsPlan);
+  const records = keepsRecords ? await Records.start(job.records, job.storeDefaults) : undefined;
+  const report = await (async () =>
+    closing(await run.openTarget(job.target), async (target) =>
+      closing(await (job.openSource?.(run) ?? run.openSource(job.source)), (source) =>
+        closing(new Spool(), (spool) => planAndApply({ job, pipeline, limit, source, target, spool, records, onPlan })),
+      ),
+    ))().catch(async (error: unknown) => {
+    await records?.fail(error);
+    throw error;
+  });
+  return records ? records.finish(report) : report;
 }
 
-export interface SyncRun {
+interface SyncRun {
   readonly job: Job;
   readonly pipeline: Pipeline;
   readonly limit: DropLimit | undefined;
   readonly source: Catalog;
   readonly target: WritableCatalog;
+  readonly spool: Spool;
+  readonly records: Records | undefined;
   readonly onPlan?: (report: SyncReport) => void;
 }
 
-export function syncCatalogs({ job, pipeline, limit, source, target, onPlan }: SyncRun): Promise<SyncReport> {
-  return closing(new Spool(), async (spool) => {
-    const plan = await pipeline.plan(source, target, target.capabilities, spool);
-    const refusals = checkGuards(plan, limit);
-    if (refusals.length === 0 && !plan.sourceHasDatabases) {
-      throw invalidInput(
-        `${source.label} shows no databases at all.`,
-        'Check the address, and what the login may see.',
-      );
-    }
-    const planned: SyncReport = {
-      command: 'sync',
-      status: refusals.length > 0 ? 'refused' : plan.notices.some(isProblem) ? 'partial' : 'done',
-      job: plan.job,
-      dryRun: job.dryRun ?? false,
-      ...pipeline.summarize(plan, source, target),
-      refusals,
-      applied: zeroByAction(),
-    };
-    onPlan?.(planned);
-    if (planned.dryRun || planned.status === 'refused') return planned;
-    throwIfInterrupted(job.signal);
+async function planAndApply({
+  job,
+  pipeline,
+  limit,
+  source,
+  target,
+  spool,
+  records,
+  onPlan,
+}: SyncRun): Promise<SyncReport> {
+  const plan = await pipeline.plan(source, target, target.capabilities, spool, records?.problem);
+  const refusals = checkGuards(plan, limit);
+  if (refusals.length === 0 && !plan.sourceHasDatabases) {
+    throw invalidInput(`${source.label} shows no databases at all.`, 'Check the address, and what the login may see.');
+  }
+  const planned: SyncReport = {
+    command: 'sync',
+    status: refusals.length > 0 ? 'refused' : plan.notices.some(isProblem) ? 'partial' : 'done',
+    job: plan.job,
+    dryRun: job.dryRun ?? false,
+    ...pipeline.summarize(plan, source, target),
+    refusals,
+    applied: zeroByAction(),
+  };
+  onPlan?.(planned);
+  if (planned.dryRun || planned.status === 'refused') {
+    await records?.unapplied(plan);
+    return planned;
+  }
+  throwIfInterrupted(job.signal);
 
-    const comparison = pipeline.comparison(target.capabilities);
-    const { applied, notices, stoppedBy } = await applyPlan({
-      plan,
-      source,
-      target,
-      comparison,
-      context: pipeline.run.context,
-    });
-    const report = { ...planned, applied, notices: [...planned.notices, ...notices] };
-    if (stoppedBy === undefined) return { ...report, status: report.notices.some(isProblem) ? 'partial' : 'done' };
-    const { code, message, hint } = stoppedBy;
-    return { ...report, status: code === 'interrupted' ? 'interrupted' : 'stopped', error: { code, message, hint } };
+  const [comparison, { context }] = [pipeline.comparison(target.capabilities), pipeline.run];
+  const { applied, notices, stoppedBy } = await applyPlan({
+    plan,
+    source,
+    target,
+    comparison,
+    context,
+    journal: records,
   });
+  const report = { ...planned, applied, notices: [...planned.notices, ...notices] };
+  if (stoppedBy === undefined) return { ...report, status: report.notices.some(isProblem) ? 'partial' : 'done' };
+  const { code, message, hint } = stoppedBy;
+  return { ...report, status: code === 'interrupted' ? 'interrupted' : 'stopped', error: { code, message, hint } };
 }

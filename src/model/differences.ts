@@ -56,7 +56,8 @@ function compareRecords(
 /** Glue cannot store an empty name or location, so outside parameters empty text is the same as none. */
 function sameValue(name: string, a: unknown, b: unknown): boolean {
   if (name === 'location' || name === 'managedLocation') return sameLocation(a as string, b as string);
-  return deepEqual(a ?? '', b ?? '');
+  const isUnset = (value: unknown): boolean => value === undefined || value === '' || deepEqual(value, []);
+  return deepEqual(a, b) || (isUnset(a) && isUnset(b));
 }
 
 function compareParameters(

@@ -6,6 +6,7 @@ import { filterParameters, getParameter } from './parameters.js';
 
 const PREFIX = 'metaferry.';
 const OWNER = 'metaferry.job';
+const ORIGIN = 'metaferry.source';
 const MARKER_FORMAT = 'metaferry.format';
 const VERSION = 1;
 /** A database parameter in Hive holds 4,000 characters. */
@@ -27,12 +28,30 @@ export function ownerOf(object: { readonly parameters: Parameters }): string | u
   return getParameter(object.parameters, OWNER);
 }
 
-export function withOwner<T extends { readonly parameters: Parameters }>(object: T, job: string): T {
-  return { ...object, parameters: { ...object.parameters, [OWNER]: job, [MARKER_FORMAT]: String(VERSION) } };
+/** `origin` is the object's name in the source. */
+export function withOwner<T extends { readonly parameters: Parameters }>(object: T, job: string, origin: string): T {
+  const markers = { [OWNER]: job, [ORIGIN]: asciiName(origin), [MARKER_FORMAT]: String(VERSION) };
+  return { ...object, parameters: { ...object.parameters, ...markers } };
+}
+
+/** Whether it was copied from something other than `origin`: under another mapping, or before someone renamed it. */
+export function hasOtherOrigin({ parameters }: { readonly parameters: Parameters }, origin: string): boolean {
+  return (getParameter(parameters, ORIGIN) ?? asciiName(origin)) !== asciiName(origin);
+}
+
+function asciiName(name: string): string {
+  return asAscii(name.toLowerCase());
+}
+
+/** Markers and state are ASCII, which every character set can hold. */
+function asAscii(text: string): string {
+  return text.replace(/[^\x21-\x7e]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
 /** What one job remembers on one database of the target. */
 export interface JobState {
+  /** The database in the source that these come from. */
+  readonly source?: string;
   /** Functions have no parameters that could carry a marker. */
   readonly functions: readonly string[];
   /** Functions about to be written, with the digest of each: one is the job's only if it turns out to match. */
@@ -68,19 +87,17 @@ export function readState(parameters: Parameters, job: string): JobState {
   if (!isRecord(stored)) return EMPTY_STATE;
   if (stored.version !== VERSION) throw newerFormat(`state of job ${job}`, String(stored.version));
   return {
+    source: typeof stored.source === 'string' ? stored.source : undefined,
     functions: Array.isArray(stored.functions) ? stored.functions.map(String) : [],
     pendingFunctions: isRecord(stored.pendingFunctions) ? (stored.pendingFunctions as Parameters) : {},
   };
 }
 
-/** The parameters with this job's state replaced. It is stored as ASCII, which every character set can hold. */
+/** The parameters with this job's state replaced. */
 export function withState(parameters: Parameters, job: string, state: JobState): Parameters {
   const result = { ...filterParameters(parameters, (key) => STATE_KEY.exec(key)?.[1] !== job) };
   if (state.functions.length === 0 && Object.keys(state.pendingFunctions).length === 0) return result;
-  const text = JSON.stringify({ version: VERSION, ...state, functions: state.functions.toSorted() }).replace(
-    /[^\x21-\x7e]/g,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  const text = asAscii(JSON.stringify({ version: VERSION, ...state, functions: state.functions.toSorted() }));
   for (let index = 0; index * STATE_CHUNK < text.length; index++) {
     result[`${PREFIX}state.${job}.${index}`] = text.slice(index * STATE_CHUNK, (index + 1) * STATE_CHUNK);
   }

@@ -40,3 +40,8 @@ export function isEmpty(parameters: Parameters): boolean {
   for (const _ in parameters) return false;
   return true;
 }
+
+/** For maps from a service written in Java, which may be null or hold nulls. Hive leaves those entries out too. */
+export function withoutNulls(parameters: Parameters | null | undefined): Parameters {
+  return parameters ? mapParameters(parameters, (value) => value ?? undefined) : {};
+}

@@ -19,6 +19,10 @@ export const SERVER_SET = {
     numFilesErasureCoded: 'Hive 4 counts the files again',
     COLUMN_STATS_ACCURATE: 'the service clears it when it measures the files',
   },
+  /** Copied when an object is created; afterwards the target's value stays. */
+  glueFields: {
+    CreateTableDefaultPermissions: "it is the target account's own grant in Lake Formation",
+  },
   /** A default that the target may fill in. Where the source has none, the target's stays. */
   defaults: {
     location: 'Hive gives an object without one a folder in its warehouse',

@@ -5,15 +5,15 @@ import { skewOf } from './normalize.js';
 import type { Skew } from './objects.js';
 
 export interface PackedSkew {
-  readonly columns: string[];
-  readonly values: string[];
-  readonly locations: Record<string, string>;
+  readonly columns: readonly string[];
+  readonly values: readonly string[];
+  readonly locations: Readonly<Record<string, string>>;
 }
 
 export function packSkew({ columns, values, locations }: Skew): PackedSkew {
   const pack = (list: readonly string[]): string => list.map((value) => `${value.length}$${value}`).join('');
   return {
-    columns: [...columns],
+    columns,
     values: values.map(pack),
     locations: Object.fromEntries(locations.map((entry) => [pack(entry.values), entry.location])),
   };

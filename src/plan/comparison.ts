@@ -2,7 +2,7 @@ import type { Capabilities } from '../catalog/capabilities.js';
 import { differences, type FieldDifference, type Ignored } from '../model/differences.js';
 import { sameLocation } from '../model/locations.js';
 import { isMarker } from '../model/markers.js';
-import type { OwnerType, Parameters, Partition, Storage } from '../model/objects.js';
+import type { GlueFields, OwnerType, Parameters, Partition, Storage } from '../model/objects.js';
 import { filterParameters, getParameter } from '../model/parameters.js';
 import { SERVER_SET } from '../model/server-set.js';
 import { compileGlob } from '../policy/matcher.js';
@@ -15,7 +15,11 @@ export interface ComparisonOptions {
   readonly compareCreateTime?: boolean;
 }
 
+/** These decide whether a drop deletes the table's files, so they cannot be ignored. */
+const DECIDE_ON_FILES = /^(EXTERNAL|external\.table\.purge|TRANSLATED_TO_EXTERNAL)$/i;
+
 interface Comparable {
+  readonly glue?: GlueFields;
   readonly parameters?: Parameters;
   readonly createTime?: number;
   readonly owner?: string;
@@ -37,7 +41,7 @@ export class Comparison {
 
   constructor({ ignoreParameters = [], compareCreateTime = false }: ComparisonOptions, target: Capabilities) {
     const globs = ignoreParameters.map(compileGlob);
-    this.#isKept = (key) => isMarker(key) || globs.some((matches) => matches(key));
+    this.#isKept = (key) => isMarker(key) || (globs.some((matches) => matches(key)) && !DECIDE_ON_FILES.test(key));
     const serverSet = new Set(
       Object.keys({ ...SERVER_SET.parameters, ...(target.gathersFileStatistics ? SERVER_SET.fileStatistics : {}) }),
     );
@@ -55,6 +59,7 @@ export class Comparison {
       ...desired,
       ...Object.fromEntries(inherited.map((field) => [field, current[field]])),
       ...(!desired.owner && { ownerType: current.ownerType }),
+      ...(desired.glue && current.glue && { glue: { ...desired.glue, ...targetsOwn(current.glue) } }),
       ...(!comparesTime && { createTime: current.createTime }),
       ...(current.parameters && {
         parameters: { ...desired.parameters, ...filterParameters(current.parameters, this.#isKept) },
@@ -87,4 +92,8 @@ export class Comparison {
     const known = getOrCreate(this.#sameStorage, a, () => new WeakMap());
     return getOrCreate(known, b, () => differences({ storage: a }, { storage: b }).length === 0);
   }
+}
+
+function targetsOwn(glue: GlueFields): GlueFields {
+  return Object.fromEntries(Object.keys(SERVER_SET.glueFields).map((name) => [name, glue[name]]));
 }

@@ -22,6 +22,12 @@ export function pairDatabases(
   const pairs = new Map<string, DatabasePair>();
   for (const source of selection.databasesAmong(sources, sourceLabel)) {
     const name = rewriter.names.database(source.name);
+    if (planning.isOneCatalog && selection.database(name)) {
+      throw invalidInput(
+        `${sourceLabel} is both the source and the target, and the database ${name} would be both read and written.`,
+        'Give the copies other names with --map-database, and select only the originals with --policy.',
+      );
+    }
     const rival = pairs.get(name);
     if (rival) throw nameCollision('databases', rival.sourceName, source.name, name);
     pairs.set(name, { name, sourceName: source.name, source });

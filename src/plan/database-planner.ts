@@ -1,12 +1,14 @@
-import { ownerOf } from '../model/markers.js';
+import { hasOtherOrigin, ownerOf } from '../model/markers.js';
 import type { Database } from '../model/objects.js';
 import { Fitter } from '../rewrite/fitter.js';
+import type { Remarks } from '../rewrite/remarks.js';
 import type { Change } from './changes.js';
 import type { DatabasePair } from './database-pairs.js';
 import { describeOwner } from './ownership.js';
 import type { DatabaseStep } from './plan.js';
 import { type Planning, provesAbsence, whyKept } from './planning.js';
 
+const UNHEARD: Remarks = { warn() {}, lose() {} };
 const NEVER_DROPPED = ['default', 'sys', 'information_schema'];
 
 function changeOf({ name }: DatabasePair, action: Change['action']): Change {
@@ -29,25 +31,31 @@ export function planDatabase(planning: Planning, pair: DatabasePair, source: Dat
   const { ownership, notices } = planning;
   const { name, sourceName, current } = pair;
   if (current && !planning.kinds.includes('database')) return undefined;
-  const remarks = notices.remarksOn('database', name);
-  const fitter = new Fitter(planning.capabilities, remarks);
-  const desired = fitter.database(planning.rewriter.database(source, remarks));
-  if (current === undefined) {
-    return { change: changeOf(pair, 'create'), sourceName, after: ownership.mark(fitter.newDatabase(desired)) };
-  }
-  const { after, differences } = planning.comparison.reconcile(current, desired);
   // Every metastore makes a `default` of its own, at the root of its own warehouse.
   const isOwned =
-    ownership.mode === 'compare' && name === 'default' ? ownerOf(current) !== undefined : ownership.owns(current);
-  if (!isOwned && !ownership.adopts) {
+    current !== undefined &&
+    (ownership.mode === 'compare' && name === 'default' ? ownerOf(current) !== undefined : ownership.owns(current));
+  if (current && !isOwned && !ownership.adopts) {
+    const { differences } = planning.comparison.reconcile(current, planning.rewriter.database(source, UNHEARD));
     const message = `${describeOwner(ownerOf(current))}, so it only serves as a container and its own fields stay as they are`;
     if (differences.length > 0)
       notices.add('database', name, { type: 'skip', code: 'container', message, differences });
     return undefined;
   }
-  if (isOwned && differences.length === 0) return undefined;
+  const remarks = notices.remarksOn('database', name);
+  const fitter = new Fitter(planning.capabilities, remarks);
+  const desired = fitter.database(planning.rewriter.database(source, remarks));
+  if (current === undefined) {
+    return {
+      change: changeOf(pair, 'create'),
+      sourceName,
+      after: ownership.mark(fitter.newDatabase(desired), sourceName),
+    };
+  }
+  const { after, differences } = planning.comparison.reconcile(current, desired);
+  if (differences.length === 0 && !ownership.needsMark(current, sourceName)) return undefined;
   const change: Change = { ...changeOf(pair, 'update'), differences, adopted: !isOwned || undefined };
-  return { change, sourceName, before: current, after: ownership.mark(after) };
+  return { change, sourceName, before: current, after: ownership.mark(after, sourceName) };
 }
 
 /** Plans a database that only the target has, given how many objects would stay in it. */
@@ -64,8 +72,12 @@ export function planLeftoverDatabase(
     message: 'gone from the source, but it still holds objects',
   } as const;
   const reason =
-    whyKept(planning, ownerOf(current), provesAbsence(planning, 'database', pair.sourceName)) ??
-    (objectsLeft > 0 ? notEmpty : undefined);
+    whyKept(planning, {
+      owner: ownerOf(current),
+      absenceIsProven: provesAbsence(planning, 'database', pair.sourceName),
+      hasOtherOrigin: hasOtherOrigin(current, pair.sourceName),
+      isRecent: planning.settling.isRecent(current),
+    }) ?? (objectsLeft > 0 ? notEmpty : undefined);
   if (reason) planning.notices.add('database', pair.name, reason);
   return reason ? undefined : { change: changeOf(pair, 'drop'), sourceName: pair.sourceName, before: current };
 }

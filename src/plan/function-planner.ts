@@ -90,9 +90,19 @@ function planFunction(
   const name = `${database.name}.${ownName}`;
   const change = (action: Change['action']): Change => ({ kind: 'function', name, action, differences: [] });
   if (source === undefined) {
-    const reason = whyKept(planning, owner, provesAbsence(planning, 'function', database.sourceName));
+    const origin = owner === undefined ? undefined : readState(database.current?.parameters ?? {}, owner).source;
+    const reason = whyKept(planning, {
+      owner,
+      absenceIsProven: provesAbsence(planning, 'function', database.sourceName),
+      hasOtherOrigin: origin !== undefined && origin !== foldName(database.sourceName),
+      isRecent: planning.settling.isRecent(before),
+    });
     if (reason) notices.add('function', name, reason);
     return reason ? undefined : { change: change('drop'), before };
+  }
+  if (planning.settling.isRecent(source, before)) {
+    notices.add('function', name, planning.settling.remark);
+    return undefined;
   }
   const fitter = new Fitter(planning.capabilities, notices.remarksOn('function', name));
   const desired = fitter.function(planning.rewriter.function(source));

@@ -1,5 +1,5 @@
 import { invalidInput } from '../support/errors.js';
-import { formatNumber, plural } from '../support/text.js';
+import { formatNumber, listSome, plural } from '../support/text.js';
 import { countChanges, type Plan } from './plan.js';
 
 /** Why a run wrote nothing. */
@@ -12,6 +12,9 @@ export type DropLimit = { readonly count: number } | { readonly percent: number 
 
 /** Enough for a few retired tables and for even two days' retention, and far short of a wipe. */
 const DEFAULT_PERCENT = { table: 25, partition: 50, function: 25 } as const;
+
+/** In a large catalog, one table's partitions are a small share of all, so a table that loses all of these is judged alone. */
+const MANY_PARTITIONS = 20;
 
 export function parseDropLimit(limit: string | number): DropLimit {
   const [, count, percent] = /^(?:(\d+)|(\d+(?:\.\d+)?)\s*%)$/.exec(String(limit).trim()) ?? [];
@@ -28,6 +31,14 @@ export function checkGuards(plan: Plan, limit: DropLimit | undefined): Refusal[]
       'The source shows no tables at all, which is also how missing permissions look, so nothing is dropped. ' +
       'Check the address, and what the login may see.';
     return [{ code: 'empty-source', message }];
+  }
+  const emptied = plan.tables.filter(
+    ({ emptiesTable, change }) => emptiesTable && (change.partitions?.drop ?? 0) >= MANY_PARTITIONS,
+  );
+  if (!limit && emptied.length > 0) {
+    const names = listSome(emptied.map(({ change }) => change.name));
+    const message = `The plan drops every partition of ${names}. If that is intended, pass --max-drop ${drop.partition}.`;
+    return [{ code: 'max-drop', message }];
   }
   // Partitions that go with their table are not counted again.
   const partition = plan.tables.reduce(

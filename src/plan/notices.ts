@@ -9,11 +9,25 @@ const PARTITIONS_NAMED = 20;
 
 type Remark = Omit<Notice, 'kind' | 'name'>;
 
+/** Is given each conflict and failure singly, before any is summed up with others. */
+export type ProblemListener = (problem: Notice) => void;
+
 /** Gathers notices. Those on one table's partitions for one reason become one, so they stay few. */
 export class Notices {
   readonly #byReason = new Map<string, Notice>();
 
+  readonly #onProblem: ProblemListener | undefined;
+
+  constructor(onProblem?: ProblemListener) {
+    this.#onProblem = onProblem;
+  }
+
   add(kind: ObjectKind, name: string, remark: Remark): void {
+    if (isProblem(remark)) this.#onProblem?.({ kind, name, ...remark });
+    this.#merge(kind, name, remark);
+  }
+
+  #merge(kind: ObjectKind, name: string, remark: Remark): void {
     // Messages about partitions differ in their details; the first stands for all.
     const reason =
       kind === 'partition' ? remark.message.replace(/\d[\d,]*|U\+\w+|\S+:\/\S*/g, '').slice(0, 80) : remark.message;
@@ -32,7 +46,7 @@ export class Notices {
   }
 
   addAll(other: Notices): void {
-    for (const { kind, name, ...remark } of other.#byReason.values()) this.add(kind, name, remark);
+    for (const { kind, name, ...remark } of other.#byReason.values()) this.#merge(kind, name, remark);
   }
 
   remarksOn(kind: ObjectKind, name: string): Remarks {
@@ -51,6 +65,6 @@ export function remarkOf(error: MetaferryError): Remark {
   return { type: error.code === 'conflict' ? 'conflict' : 'failure', code: error.code, message: explain(error) };
 }
 
-export function isProblem({ type }: Notice): boolean {
+export function isProblem({ type }: Pick<Notice, 'type'>): boolean {
   return type === 'conflict' || type === 'failure';
 }

@@ -1,4 +1,4 @@
-import { ownerOf, withOwner } from '../model/markers.js';
+import { hasOtherOrigin, ownerOf, withOwner } from '../model/markers.js';
 import type { Parameters } from '../model/objects.js';
 
 export type OwnershipMode =
@@ -35,12 +35,13 @@ export class Ownership {
     return owner === undefined ? this.mode === 'exact' : this.names.includes(owner);
   }
 
-  mayChange(object: Marked): boolean {
-    return this.owns(object) || this.adopts;
+  mark<T extends Marked>(object: T, origin: string): T {
+    return this.mode === 'marked' ? withOwner(object, this.names[0], origin) : object;
   }
 
-  mark<T extends Marked>(object: T): T {
-    return this.mode === 'marked' ? withOwner(object, this.names[0]) : object;
+  /** Whether the job's marker must be written even though nothing else differs. */
+  needsMark(object: Marked, origin: string): boolean {
+    return this.mode === 'marked' && (this.owns(object) ? hasOtherOrigin(object, origin) : this.adopts);
   }
 }
 

@@ -13,10 +13,9 @@ import type { Spool } from '../support/spool.js';
 import type { Action, LocationPair, PartitionChange, PartitionChanges } from './changes.js';
 import { type Notices, remarkOf } from './notices.js';
 import type { PartitionPages } from './plan.js';
-import { NEEDS_PRUNE, type Planning, provesAbsence } from './planning.js';
+import { NEEDS_PRUNE, NOT_COVERED, type Planning, provesAbsence } from './planning.js';
 
-/** A multiple of every backend's batch sizes, so that all calls but a table's last are full. */
-const PAGE_SIZE = 1000;
+const USUAL_PAGE_SIZE = 1000;
 const LISTED_OF_EACH_ACTION = 3;
 
 export interface PartitionSubject {
@@ -43,9 +42,10 @@ export async function planPartitions(
   subject: PartitionSubject,
   meter: Meter,
 ): Promise<PartitionPlan> {
+  const isSelected = planning.partitionFilter.forTable(subject.source);
   const [sources, targets] = await allFinished([
-    readAll(planning, planning.source, subject.source, meter),
-    readAll(planning, planning.target, subject.current),
+    readAll(planning, planning.source, subject.source, isSelected, meter),
+    readAll(planning, planning.target, subject.current, isSelected),
   ]);
   planning.totals.source.partition += sources.size;
   planning.totals.target.partition += targets.size;
@@ -60,13 +60,14 @@ async function readAll(
   { spool, context }: Planning,
   reader: CatalogReader,
   table: Table | undefined,
+  isSelected: ((partition: Partition) => boolean) | undefined,
   meter?: Meter,
 ): Promise<PartitionSet> {
   const set = new PartitionSet(spool);
   if (table === undefined || !isPartitioned(table)) return set;
   for await (const page of reader.partitions(table)) {
     throwIfInterrupted(context.signal);
-    for (const partition of page) set.add(partition);
+    for (const partition of isSelected ? page.filter(isSelected) : page) set.add(partition);
     meter?.add(0, page.length);
   }
   return set;
@@ -75,16 +76,18 @@ async function readAll(
 class PageWriter {
   count = 0;
   readonly #spool: Spool;
+  readonly #size: number;
   readonly #pages: PageRef[] = [];
   #held: Partition[] = [];
 
-  constructor(spool: Spool) {
+  constructor(spool: Spool, size: number) {
     this.#spool = spool;
+    this.#size = size;
   }
 
   add(partition: Partition): void {
     this.count++;
-    if (this.#held.push(partition) === PAGE_SIZE) this.flush();
+    if (this.#held.push(partition) === this.#size) this.flush();
   }
 
   flush(): PageRef[] {
@@ -111,7 +114,8 @@ class PartitionPlanner {
     const rewrite = planning.rewriter.partitions(remarks);
     const fitter = new Fitter(planning.capabilities, remarks);
     this.#desire = (source) => fitter.partition(subject.desired, rewrite(source));
-    const writer = (): PageWriter => new PageWriter(planning.spool);
+    const writer = (): PageWriter =>
+      new PageWriter(planning.spool, planning.capabilities.partitionsPerPage ?? USUAL_PAGE_SIZE);
     this.#pages = { create: writer(), update: writer(), drop: writer(), before: writer() };
   }
 
@@ -151,26 +155,25 @@ class PartitionPlanner {
 
   #compareOne(source: Partition, current: Partition | undefined): void {
     const desired = this.#desire(source);
-    if (current === undefined) {
-      this.#record('create', desired);
-    } else {
-      const { comparison } = this.#planning;
-      if (comparison.plainlyEqual(current, desired)) return;
-      const { after, differences } = comparison.reconcile(current, desired);
-      if (differences.length === 0) return;
-      this.#pages.before.add(current);
-      this.#record('update', after, differences);
+    const { comparison, settling } = this.#planning;
+    if (current && comparison.plainlyEqual(current, desired)) return;
+    const update = current && { before: current, ...comparison.reconcile(current, desired) };
+    if (update?.differences.length === 0) return;
+    if (settling.isRecent(source, current)) {
+      this.#subject.notices.addForPartition(this.#tableName, this.#name(source), settling.remark);
+      return;
     }
+    if (update) this.#pages.before.add(update.before);
+    this.#record(update ? 'update' : 'create', update?.after ?? desired, update?.differences);
     if (this.#planning.listLocations) this.#listLocation(dataLocation(source), dataLocation(desired));
   }
 
   #onlyInTarget(current: Partition): void {
     const { source, isOwned, notices } = this.#subject;
-    const reason = !provesAbsence(this.#planning, 'partition', source.database, source.name)
-      ? ({ type: 'kept', code: 'not-covered', message: 'the snapshot cannot show that the source lacks it' } as const)
-      : !isOwned
-        ? ({ type: 'kept', code: 'not-owned', message: "its table is not this job's" } as const)
-        : !this.#planning.prune && NEEDS_PRUNE;
+    const { settling, prune } = this.#planning;
+    let reason = settling.isRecent(current) ? settling.remark : prune ? undefined : NEEDS_PRUNE;
+    if (!isOwned) reason = { type: 'kept', code: 'not-owned', message: "its table is not this job's" };
+    if (!provesAbsence(this.#planning, 'partition', source.database, source.name)) reason = NOT_COVERED;
     if (reason) notices.addForPartition(this.#tableName, this.#name(current), reason);
     else this.#record('drop', current);
   }

@@ -40,6 +40,8 @@ export interface TableStep {
   readonly write: Change['action'] | 'none';
   readonly tables: Spooled<Transition<Table>>;
   readonly pages: PartitionPages;
+  /** The table stays, and loses every partition. */
+  readonly emptiesTable?: boolean;
 }
 
 export interface FunctionStep extends Transition<CatalogFunction> {

@@ -26,7 +26,7 @@ interface Surveyed {
 export async function makePlan(input: PlanInput): Promise<Plan> {
   const planning: Planning = {
     ...input,
-    notices: new Notices(),
+    notices: new Notices(input.onProblem),
     totals: { source: zeroCounts(), target: zeroCounts() },
     owned: zeroCounts(),
     locations: new Map(),
@@ -47,7 +47,13 @@ export async function makePlan(input: PlanInput): Promise<Plan> {
   const sourceNames = new Set(sources.map(({ name }) => foldName(name)));
   const idleMappings = input.rewriter.names.mappedDatabases.filter((name) => !sourceNames.has(name));
   const warnings = idleMappings.map((name) => `The source has no database ${name} to map.`);
-  for (const warning of [...input.selection.warnings(sources), ...warnings]) input.context.onWarning?.(warning);
+  for (const warning of [
+    ...input.selection.warnings(sources),
+    ...input.partitionFilter.warnings(),
+    ...input.rewriter.warnings(),
+    ...warnings,
+  ])
+    input.context.onWarning?.(warning);
   return {
     job: input.ownership.names[0],
     jobNames: input.ownership.names,
@@ -74,7 +80,10 @@ async function surveyDatabases(planning: Planning, pairs: readonly DatabasePair[
     throwIfInterrupted(planning.context.signal);
     if (!mayEnter(planning, pair)) return;
     await alone(planning, 'database', pair.name, async () => {
-      const step = pair.source && planDatabase(planning, pair, pair.source);
+      const { source, current } = pair;
+      const plan = (): DatabaseStep | undefined => source && planDatabase(planning, pair, source);
+      // Its contents depend on it only if it has yet to be created.
+      const step = current ? await alone(planning, 'database', pair.name, plan) : plan();
       const tables = await pairTables(planning, pair, meter);
       const functions = planning.kinds.includes('function')
         ? await alone(planning, 'function', `${pair.name}.*`, () => planFunctions(planning, pair))
@@ -111,8 +120,12 @@ async function finishDatabase(planning: Planning, database: Surveyed): Promise<D
   const { pair, step, tables, functions, tableSteps } = database;
   const contentSteps = tableSteps.length + (functions?.group?.steps.length ?? 0);
   if (pair.source !== undefined || pair.current === undefined) {
-    // Even when databases are not selected, tables need one to be in.
-    return planning.kinds.includes('database') || contentSteps > 0 ? step : undefined;
+    // Even a database that is not selected, or too recent, is created for tables that need it.
+    if (step === undefined || (pair.current === undefined && contentSteps > 0)) return step;
+    if (!planning.settling.isRecent(pair.source, pair.current))
+      return planning.kinds.includes('database') ? step : undefined;
+    planning.notices.add('database', pair.name, planning.settling.remark);
+    return undefined;
   }
   const functionCount =
     functions?.inTarget ?? (planning.prune ? (await planning.target.functions(pair.name)).length : 0);

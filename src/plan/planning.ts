@@ -2,23 +2,28 @@ import type { Capabilities } from '../catalog/capabilities.js';
 import type { CatalogReader } from '../catalog/catalog.js';
 import type { RunContext } from '../catalog/progress.js';
 import type { ObjectKind } from '../model/objects.js';
+import type { PartitionFilter } from '../policy/partition-filter.js';
 import type { Selection } from '../policy/selection.js';
 import type { Rewriter } from '../rewrite/rewriter.js';
 import { failsAlone } from '../support/errors.js';
 import type { Spool } from '../support/spool.js';
 import type { Counts, Notice } from './changes.js';
 import type { Comparison } from './comparison.js';
-import { type Notices, remarkOf } from './notices.js';
+import { type Notices, type ProblemListener, remarkOf } from './notices.js';
 import { describeOwner, type Ownership } from './ownership.js';
+import type { Settling } from './settling.js';
 
 /** What a plan is made from. It holds readers only, so planning cannot write. */
 export interface PlanInput {
   readonly source: CatalogReader;
   readonly sourceLabel: string;
+  readonly isOneCatalog: boolean;
   readonly target: CatalogReader;
   readonly capabilities: Capabilities;
   readonly kinds: readonly ObjectKind[];
   readonly selection: Selection;
+  readonly partitionFilter: PartitionFilter;
+  readonly settling: Settling;
   readonly rewriter: Rewriter;
   readonly comparison: Comparison;
   readonly ownership: Ownership;
@@ -28,6 +33,8 @@ export interface PlanInput {
   readonly concurrency: number;
   readonly spool: Spool;
   readonly context: RunContext;
+  /** Hears of each object that cannot be planned. */
+  readonly onProblem?: ProblemListener;
 }
 
 /** The input, with what the planners of each kind add up together. */
@@ -55,29 +62,48 @@ export async function alone<T>(
   }
 }
 
-/** Why an object that only the target has stays there; undefined if it is to be dropped. */
-export function whyKept(
-  { ownership, prune }: Planning,
-  owner: string | undefined,
-  absenceIsProven: boolean,
-): Pick<Notice, 'type' | 'code' | 'message'> | undefined {
-  if (!absenceIsProven)
-    return { type: 'kept', code: 'not-covered', message: 'the snapshot cannot show that the source lacks it' };
-  if (!ownership.ownsOneMarked(owner)) return { type: 'kept', code: 'not-owned', message: describeOwner(owner) };
+type Reason = Pick<Notice, 'type' | 'code' | 'message'>;
+
+/** What is known of an object that only the target has. */
+export interface Leftover {
+  readonly owner: string | undefined;
+  readonly absenceIsProven: boolean;
+  readonly hasOtherOrigin: boolean;
+  readonly isRecent: boolean;
+}
+
+/** Why it stays there; undefined if it is to be dropped. */
+export function whyKept({ ownership, prune, settling }: Planning, leftover: Leftover): Reason | undefined {
+  if (!leftover.absenceIsProven) return NOT_COVERED;
+  if (!ownership.ownsOneMarked(leftover.owner))
+    return { type: 'kept', code: 'not-owned', message: describeOwner(leftover.owner) };
+  if (leftover.hasOtherOrigin && ownership.mode === 'marked') {
+    return {
+      type: 'kept',
+      code: 'other-origin',
+      message: 'it was copied under another mapping, or has been renamed here',
+    };
+  }
+  if (leftover.isRecent) return settling.remark;
   return prune ? undefined : NEEDS_PRUNE;
 }
 
-export const NEEDS_PRUNE = {
+export const NOT_COVERED: Reason = {
+  type: 'kept',
+  code: 'not-covered',
+  message: 'the snapshot cannot show that the source lacks it',
+};
+export const NEEDS_PRUNE: Reason = {
   type: 'kept',
   code: 'needs-prune',
   message: 'gone from the source; --prune drops it',
-} as const;
+};
 
 export function provesAbsence({ source }: Planning, kind: ObjectKind, database: string, table?: string): boolean {
   return source.coverage?.provesAbsence(kind, database, table) ?? true;
 }
 
-export function ownerConflict(owner: string | undefined): Pick<Notice, 'type' | 'code' | 'message'> {
+export function ownerConflict(owner: string | undefined): Reason {
   return {
     type: 'conflict',
     code: 'not-owned',

@@ -1,10 +1,10 @@
 import type { Meter } from '../catalog/progress.js';
 import { countPartitions } from '../catalog/reading.js';
 import type { FieldDifference } from '../model/differences.js';
-import { ownerOf } from '../model/markers.js';
+import { hasOtherOrigin, ownerOf } from '../model/markers.js';
 import { qualifiedName } from '../model/names.js';
 import type { Table } from '../model/objects.js';
-import { dataLocation, isView, whyUntouchable } from '../model/table-traits.js';
+import { dataLocation, isPartitioned, isView, whyUntouchable } from '../model/table-traits.js';
 import { Fitter } from '../rewrite/fitter.js';
 import type { LocationPair, Notice, PartitionChanges } from './changes.js';
 import { Notices } from './notices.js';
@@ -12,6 +12,11 @@ import { type PartitionPlan, planPartitions } from './partition-planner.js';
 import { NO_PAGES, type TableStep } from './plan.js';
 import { ownerConflict, type Planning, provesAbsence, whyKept } from './planning.js';
 
+const HOLDS_FILTERED = {
+  type: 'kept',
+  code: 'filtered',
+  message: 'it has partitions that the partition filter leaves alone',
+} as const;
 const NO_PARTITION_CHANGES: PartitionChanges = { create: 0, update: 0, drop: 0, listed: [] };
 
 /** What must happen to the table itself. */
@@ -39,15 +44,15 @@ export async function planTable(
   if (obstacle) return leaveAlone(obstacle);
 
   // Remarks on the copy count only if the job makes or keeps one.
-  const notices = new Notices();
+  const notices = new Notices(planning.onProblem);
   const remarks = notices.remarksOn('table', name);
   const desired = new Fitter(planning.capabilities, remarks).table(planning.rewriter.table(source, remarks));
-  const { write, after, differences } = judge(planning, desired, current);
-  const mayChange = current === undefined || ownership.mayChange(current);
+  const { write, after, differences } = judge(planning, qualifiedName(source), desired, current);
+  const mayChange = current === undefined || ownership.owns(current) || (ownership.adopts && kinds.includes('table'));
   if (current && !mayChange && write !== 'none') return leaveAlone({ ...ownerConflict(ownerOf(current)), differences });
   const isRecreated = write === 'replace';
-  if (isRecreated) {
-    const refusal = whyNotRecreated(planning);
+  if (current && isRecreated) {
+    const refusal = await whyNotRecreated(planning, source, current);
     if (refusal) return leaveAlone({ type: 'conflict', code: 'needs-recreate', message: refusal, differences });
   }
 
@@ -91,6 +96,7 @@ export async function planTable(
     write,
     tables: planning.spool.put({ before: current, after }),
     pages: partitions?.pages ?? NO_PAGES,
+    emptiesTable: changes.create === 0 && changes.drop > 0 && changes.drop === partitions?.inTarget,
   };
 }
 
@@ -107,7 +113,12 @@ export async function planLeftover(
   const untouchable = whyUntouchable(current);
   const reason = untouchable
     ? ({ type: 'kept', code: 'untouchable', message: untouchable } as const)
-    : whyKept(planning, ownerOf(current), provesAbsence(planning, 'table', source.database, source.name));
+    : (whyKept(planning, {
+        owner: ownerOf(current),
+        absenceIsProven: provesAbsence(planning, 'table', source.database, source.name),
+        hasOtherOrigin: hasOtherOrigin(current, qualifiedName(source)),
+        isRecent: planning.settling.isRecent(current),
+      }) ?? ((await hasFilteredPartitions(planning, source, current)) ? HOLDS_FILTERED : undefined));
   if (reason) {
     planning.notices.add('table', name, reason);
     return undefined;
@@ -135,8 +146,16 @@ function whyLeftAlone(
   current: Table | undefined,
 ): Omit<Notice, 'kind' | 'name'> | undefined {
   const inSource = whyUntouchable(source);
-  if (inSource) return { type: 'skip', code: 'untouchable', message: `not copied: ${inSource}` };
   const inTarget = current && whyUntouchable(current);
+  if (inSource && current && !inTarget) {
+    return {
+      type: 'conflict',
+      code: 'stale-copy',
+      message: `the target's table of this name cannot be kept in step, because in the source ${inSource}`,
+    };
+  }
+  if (inSource) return { type: 'skip', code: 'untouchable', message: `not copied: ${inSource}` };
+  if (planning.settling.isRecent(source, current)) return planning.settling.remark;
   if (inTarget)
     return { type: 'conflict', code: 'untouchable', message: `the target's table is never written to: ${inTarget}` };
   if (current === undefined && !planning.kinds.includes('table')) {
@@ -145,24 +164,47 @@ function whyLeftAlone(
   return undefined;
 }
 
-function judge({ comparison, ownership, kinds }: Planning, desired: Table, current: Table | undefined): Verdict {
-  if (current === undefined) return { write: 'create', after: ownership.mark(desired), differences: [] };
+function judge(
+  { comparison, ownership, kinds }: Planning,
+  origin: string,
+  desired: Table,
+  current: Table | undefined,
+): Verdict {
+  if (current === undefined) return { write: 'create', after: ownership.mark(desired, origin), differences: [] };
   const { after, differences } = comparison.reconcile(current, desired, 'table');
   const keys = ({ partitionKeys }: Table): string => JSON.stringify(partitionKeys.map(({ name }) => name));
   if (keys(current) !== keys(desired) || isView(current) !== isView(desired)) {
-    return { write: 'replace', after: ownership.mark(desired), differences };
+    return { write: 'replace', after: ownership.mark(desired, origin), differences };
   }
-  const adopts = ownership.adopts && !ownership.owns(current);
-  if (!kinds.includes('table') || (differences.length === 0 && !adopts))
-    return { write: 'none', after: current, differences: [] };
-  return { write: 'update', after: ownership.mark(after), differences };
+  const isDue = kinds.includes('table') && (differences.length > 0 || ownership.needsMark(current, origin));
+  return isDue
+    ? { write: 'update', after: ownership.mark(after, origin), differences }
+    : { write: 'none', after: current, differences: [] };
 }
 
-function whyNotRecreated({ prune, kinds }: Planning): string | undefined {
+/** The old table's partitions go with it, so the run must be one that could drop each of them. */
+async function whyNotRecreated(planning: Planning, source: Table, current: Table): Promise<string | undefined> {
   const cause =
     'its partition keys changed, or it changed between table and view, so it must be dropped and created anew';
-  if (!kinds.includes('table')) return `${cause}, and --objects leaves tables out`;
-  return prune ? undefined : `${cause}, losing its grants. --prune allows that.`;
+  const needed = isPartitioned(current) ? (['table', 'partition'] as const) : (['table'] as const);
+  const leftOut = needed.find((kind) => !planning.kinds.includes(kind));
+  if (leftOut) return `${cause}, and this run leaves ${leftOut}s out`;
+  if (!needed.every((kind) => provesAbsence(planning, kind, source.database, source.name))) {
+    return `${cause}, and nothing is dropped on the word of this snapshot`;
+  }
+  if (await hasFilteredPartitions(planning, source, current)) return `${cause}, and ${HOLDS_FILTERED.message}`;
+  return planning.prune ? undefined : `${cause}, losing its grants. --prune allows that.`;
+}
+
+async function hasFilteredPartitions(
+  planning: Planning,
+  source: TableStep['source'],
+  current: Table,
+): Promise<boolean> {
+  const isSelected = planning.partitionFilter.forTable({ ...current, database: source.database, name: source.name });
+  if (isSelected)
+    for await (const page of planning.target.partitions(current)) if (!page.every(isSelected)) return true;
+  return false;
 }
 
 function changedLocation(

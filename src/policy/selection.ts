@@ -8,6 +8,10 @@ export interface SelectionOptions {
   readonly policies?: readonly string[];
   /** Read `t1*` in a quoted pattern as Java does, not as a prefix. */
   readonly strictRegex?: boolean;
+  /** Tables to leave alone on both sides, each as `table` or `database.table`. */
+  readonly excludeTables?: readonly string[];
+  /** The same, by the start of that name. */
+  readonly excludeTablePrefixes?: readonly string[];
 }
 
 /** Which databases and tables a run is about, by their names in the source. */
@@ -17,7 +21,16 @@ export class Selection {
   readonly #javaReading: readonly Policy[] | undefined;
   readonly #disputed = new Set<string>();
 
-  constructor({ policies = [], strictRegex = false }: SelectionOptions) {
+  readonly #missed = new Set<Policy>();
+  readonly #matched = new Set<Policy>();
+  readonly #excluded: ReadonlySet<string>;
+  readonly #excludedPrefixes: readonly string[];
+
+  constructor({ policies = [], strictRegex = false, excludeTables = [], excludeTablePrefixes = [] }: SelectionOptions) {
+    if (excludeTablePrefixes.includes(''))
+      throw invalidInput('An empty prefix would exclude every table.', 'Remove it.');
+    this.#excluded = new Set(excludeTables.map(foldName));
+    this.#excludedPrefixes = excludeTablePrefixes.map(foldName);
     const texts = policies.length > 0 ? policies : ['*'];
     this.#policies = texts.map((text) => parsePolicy(text, strictRegex));
     if (this.#policies.some((policy) => policy.usedPrefixStar)) {
@@ -30,8 +43,17 @@ export class Selection {
   }
 
   table(database: string, name: string): boolean {
+    const [plain, qualified] = [foldName(name), foldName(`${database}.${name}`)];
+    if (this.#excluded.has(plain) || this.#excluded.has(qualified)) return false;
+    if (this.#excludedPrefixes.some((prefix) => (prefix.includes('.') ? qualified : plain).startsWith(prefix)))
+      return false;
     const selects = (policy: Policy): boolean => policy.database(database) && policy.table(name);
-    const selected = this.#policies.some(selects);
+    let selected = false;
+    for (const policy of this.#policies.filter(({ database: matches }) => matches(database))) {
+      const matches = policy.table(name);
+      (matches ? this.#matched : this.#missed).add(policy);
+      selected ||= matches;
+    }
     if (this.#javaReading && this.#javaReading.some(selects) !== selected) this.#disputed.add(`${database}.${name}`);
     return selected;
   }
@@ -56,6 +78,9 @@ export class Selection {
       (policy) => policy.text !== '*' && !databases.some(({ name }) => policy.database(name)),
     );
     const warnings = idle.map(({ text }) => `The policy ${text} matches no database.`);
+    for (const policy of this.#missed) {
+      if (!this.#matched.has(policy)) warnings.push(`The policy ${policy.text} matches no table.`);
+    }
     if (this.#disputed.size > 0) {
       warnings.push(
         'A "*" after a name in a quoted pattern was read as "and anything after". Java reads it as a repeat, and ' +

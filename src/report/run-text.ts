@@ -32,8 +32,13 @@ function bodyLines(report: DiffReport | SyncReport, actionHeadings: readonly str
 export function diffLines(report: DiffReport, paint: Paint): string[] {
   const { create, update, drop } = report.planned;
   const counts = `${formatNumber(sum(create))} only in the source, ${formatNumber(sum(update))} different, ${formatNumber(sum(drop))} only in the target.`;
+  const isWhole = !report.notices.some(
+    ({ type, code }) => (type === 'skip' || type === 'kept') && code !== 'container',
+  );
   const verdict =
-    report.status === 'equal' ? 'No differences.' : `Differences: ${counts}${problemsText(report.notices)}`;
+    report.status === 'equal'
+      ? `No differences${isWhole ? '' : ' in what could be compared'}.${problemsText(report.notices)}`
+      : `Differences: ${counts}${problemsText(report.notices)}`;
   return [...bodyLines(report, ['missing', 'different', 'extra'], paint), paint('bold', verdict)];
 }
 
@@ -66,9 +71,25 @@ export function outcomeLines(plan: SyncReport, report: SyncReport, seconds: numb
   ];
 }
 
+export function totalsAfter({ totals, applied }: SyncReport): SyncReport['totals'] {
+  const target = { ...totals.target };
+  for (const kind of OBJECT_KINDS) target[kind] += applied.create[kind] - applied.drop[kind];
+  return { source: totals.source, target };
+}
+
+export function totalsLines({ source, target }: SyncReport['totals']): string[] {
+  return [`Total in the source: ${countsText(source)}.`, `Total in the target: ${countsText(target)}.`];
+}
+
+function countsText(counts: Counts): string {
+  return OBJECT_KINDS.map((kind) => plural(counts[kind], kind)).join(', ');
+}
+
 export function exportLines({ counts, notices }: ExportReport, seconds: number, paint: Paint): string[] {
-  const what = OBJECT_KINDS.map((kind) => plural(counts[kind], kind)).join(', ');
-  return [...noticeLines(notices, paint), `Exported ${what} in ${seconds.toFixed(1)} s.${problemsText(notices)}`];
+  return [
+    ...noticeLines(notices, paint),
+    `Exported ${countsText(counts)} in ${seconds.toFixed(1)} s.${problemsText(notices)}`,
+  ];
 }
 
 function appliedText({ create, update, drop }: CountsByAction): string {
@@ -81,10 +102,19 @@ function countOf(notices: readonly Notice[], wanted: (notice: Notice) => boolean
 
 function problemsText(notices: readonly Notice[]): string {
   const counted = (type: Notice['type'], words: string): string => {
-    const count = countOf(notices, (notice) => notice.type === type && notice.code !== 'container');
+    const count = countOf(
+      notices,
+      (notice) => notice.type === type && notice.code !== 'container' && notice.code !== 'too-recent',
+    );
     return count > 0 ? ` ${formatNumber(count)} ${words}.` : '';
   };
-  return counted('skip', 'skipped') + counted('conflict', 'in conflict') + counted('failure', 'failed');
+  const recent = countOf(notices, ({ code }) => code === 'too-recent');
+  return (
+    (recent > 0 ? ` ${formatNumber(recent)} skipped as too recent.` : '') +
+    counted('skip', 'skipped') +
+    counted('conflict', 'in conflict') +
+    counted('failure', 'failed')
+  );
 }
 
 function leftBehindText(notices: readonly Notice[]): string {

@@ -66,7 +66,9 @@ export class Fitter {
 
   table(source: Table): Table {
     this.#name('table.name', source.name);
-    const table = this.#target.hiveRules ? this.#asHiveHoldsIt(source) : source;
+    const described = this.#lacks('glueFields') ? withDescriptionAsComment(source) : source;
+    const table = this.#target.hiveRules ? this.#asHiveHoldsIt(described) : described;
+    requireInt32('retention', table.retention);
     this.#warnOfUse(table);
     const indexes = table.partitionIndexes;
     return {
@@ -158,6 +160,7 @@ export class Fitter {
   #storage(storage: Storage): Storage {
     return getOrCreate(this.#storages, storage, () => {
       const { serde, skew } = storage;
+      requireInt32('storage.bucketCount', storage.bucketCount);
       for (const name of storage.bucketColumns) this.#check('storage.bucketColumn', 'storage.bucketColumns', name);
       for (const { name } of storage.sortColumns) this.#check('storage.sortColumn', 'storage.sortColumns', name);
       for (const name of skew?.columns ?? []) this.#check('skew.column', 'storage.skew.columns', name);
@@ -285,4 +288,15 @@ export class Fitter {
 
 function unfit(field: string, problem: string): MetaferryError {
   return new MetaferryError('unsupported', `the target cannot hold ${field}: ${problem}`);
+}
+
+function requireInt32(field: string, value: number): void {
+  if (value !== (value | 0)) throw unfit(field, 'it does not fit in 32 bits');
+}
+
+/** Trino and Glue's console keep a table's comment in Glue's `Description`; Hive keeps it in a parameter. */
+function withDescriptionAsComment(table: Table): Table {
+  const { Description: comment, ...glue } = table.glue ?? {};
+  if (typeof comment !== 'string' || (getParameter(table.parameters, 'comment') ?? comment) !== comment) return table;
+  return { ...table, glue, parameters: { ...table.parameters, comment } };
 }

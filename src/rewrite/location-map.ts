@@ -6,9 +6,19 @@ export interface Mapping {
   readonly to: string;
 }
 
+/** Reads `FROM=TO`. Locations hold `=` themselves, as in `dt=2026`, so the split is where a second location starts. */
+export function splitMapping(text: string): Mapping | undefined {
+  const beforeLocation = text.search(/=(?=[a-z][a-z0-9+.-]*:\/|\/)/i);
+  const at = beforeLocation >= 0 ? beforeLocation : text.indexOf('=');
+  return at <= 0 || at === text.length - 1
+    ? undefined
+    : { from: text.slice(0, at).trim(), to: text.slice(at + 1).trim() };
+}
+
 /** Replaces location prefixes, on path boundaries. The longest matching prefix wins, and only it applies. */
 export class LocationMap {
   readonly #rules: readonly Mapping[];
+  readonly #used = new Set<string>();
 
   constructor(rules: readonly Mapping[]) {
     const targets = new Map<string, string>();
@@ -39,9 +49,16 @@ export class LocationMap {
     if (location === '') return location;
     for (const { from, to } of this.#rules) {
       const rest = pathBelow(from, location);
-      if (rest !== undefined) return to + rest;
+      if (rest === undefined) continue;
+      this.#used.add(from);
+      return to + rest;
     }
     return location;
+  }
+
+  /** The prefixes that no location has had so far. */
+  get unused(): string[] {
+    return this.#rules.map(({ from }) => from).filter((from) => !this.#used.has(from));
   }
 
   /** A mapped prefix that still stands somewhere inside `text`. */

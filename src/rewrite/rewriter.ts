@@ -2,7 +2,7 @@ import { withoutMarkers } from '../model/markers.js';
 import { foldName } from '../model/names.js';
 import type { CatalogFunction, Database, Parameters, Partition, Storage, Table } from '../model/objects.js';
 import { getParameter, isFlagSet, mapParameters } from '../model/parameters.js';
-import { hasPlaceholderLocation, isView, openTableFormat } from '../model/table-traits.js';
+import { dataLocation, hasPlaceholderLocation, isView, openTableFormat } from '../model/table-traits.js';
 import { getOrCreate } from '../support/collections.js';
 import { MetaferryError } from '../support/errors.js';
 import { listSome } from '../support/text.js';
@@ -16,6 +16,8 @@ export interface RewriteOptions extends NameMapOptions {
   readonly mapLocations?: readonly Mapping[];
   /** For a cut-over: the target takes over the files, so managed tables stay managed and purging stays on. */
   readonly keepManaged?: boolean;
+  /** The target cluster's own names for HDFS. An object that, once mapped, lies in another HDFS fails. */
+  readonly hdfsNamespaces?: readonly string[];
 }
 
 /** Parameters whose value is a location, in lower case. */
@@ -36,6 +38,7 @@ export class Rewriter {
   readonly names: NameMap;
   readonly #locations: LocationMap;
   readonly #keepManaged: boolean;
+  readonly #hdfsNamespaces: readonly string[] | undefined;
   readonly #isSelected: (database: string, table: string) => boolean;
 
   constructor(options: RewriteOptions, isSelected: (database: string, table: string) => boolean) {
@@ -43,6 +46,14 @@ export class Rewriter {
     this.#locations = new LocationMap(options.mapLocations ?? []);
     this.#keepManaged = options.keepManaged ?? false;
     this.#isSelected = isSelected;
+    this.#hdfsNamespaces = options.hdfsNamespaces?.map(hdfsNamespace);
+  }
+
+  /** What the user should hear once every object has been through. */
+  warnings(): string[] {
+    return this.#locations.unused.map(
+      (prefix) => `No selected object lies under ${prefix}, so its mapping did nothing.`,
+    );
   }
 
   database(source: Database, remarks: Remarks): Database {
@@ -68,13 +79,15 @@ export class Rewriter {
       parameters: this.#parameters(table.parameters, remarks),
       revision: undefined,
     };
+    // This only checks the namespace of the real location, which was mapped as a parameter.
+    if (hasPlaceholderLocation(source)) this.#location(dataLocation(source));
     this.#warnOfFiles(source, table, remarks);
     return table;
   }
 
   /** A function for all the partitions of one table. */
   partitions(remarks: Remarks): (source: Partition) => Partition {
-    if (this.#locations.isEmpty) return (source) => source;
+    if (this.#locations.isEmpty && !this.#hdfsNamespaces) return (source) => source;
     const storages = new WeakMap<Storage, Storage>();
     return ({ storage, ...source }) => ({
       ...source,
@@ -89,12 +102,19 @@ export class Rewriter {
       ...source,
       database: this.names.database(source.database),
       name: foldName(source.name),
-      resources: source.resources.map(({ type, uri }) => ({ type, uri: this.#locations.map(uri) })),
+      resources: source.resources.map(({ type, uri }) => ({ type, uri: this.#location(uri) ?? uri })),
     };
   }
 
   #location(location: string | undefined): string | undefined {
-    return location && this.#locations.map(location);
+    const mapped = location && this.#locations.map(location);
+    const namespace = this.#hdfsNamespaces && /^hdfs:\/\/([^/]+)/i.exec(mapped ?? '')?.[1];
+    if (!namespace || this.#hdfsNamespaces?.includes(hdfsNamespace(namespace))) return mapped;
+    throw new MetaferryError(
+      'unsupported',
+      `it lies in hdfs://${namespace}, which is not the target cluster's HDFS (${this.#hdfsNamespaces?.join(', ') || 'it has none'})`,
+      'Map that location to the target cluster or to OSS.',
+    );
   }
 
   #storage(storage: Storage, remarks: Remarks): Storage {
@@ -157,6 +177,9 @@ export class Rewriter {
     if (hasPlaceholderLocation(table) && !moved && !this.#locations.isEmpty) {
       remarks.warn('unmapped-location', `no mapping covers Spark's placeholder location ${table.location}`);
     }
+    const inText = this.#locations.mentionIn(table.viewExpandedText ?? table.viewOriginalText ?? '');
+    if (inText !== undefined) remarks.warn('unmapped-location', `its text still mentions ${inText}`);
+
     const format = openTableFormat(table);
     if (format === undefined) return;
     if (moved || table.storage?.serde.parameters.path !== source.storage?.serde.parameters.path) {
@@ -183,4 +206,9 @@ function asReplica(table: Table): Table {
   const saysManaged = getParameter(parameters, 'EXTERNAL') !== undefined && !isFlagSet(parameters, 'EXTERNAL');
   if (table.type !== 'MANAGED_TABLE' && !saysManaged) return { ...table, parameters };
   return { ...table, type: 'EXTERNAL_TABLE', parameters: { ...parameters, EXTERNAL: 'TRUE' } };
+}
+
+/** A name node's address without its default port. */
+function hdfsNamespace(authority: string): string {
+  return authority.toLowerCase().replace(/:8020$/, '');
 }

@@ -28,6 +28,7 @@ const NOT_AN_ALIAS = new Set([
   ...ENDS_FROM,
   ...words('join inner left right full cross natural semi anti on using lateral select pivot unpivot'),
 ]);
+const SET_OPERATORS = words('union all distinct intersect except minus');
 const DEEPEST_NESTING = 500;
 
 const isName = (token: Token | undefined): token is Token => token?.kind === 'word' || token?.kind === 'quoted';
@@ -71,6 +72,9 @@ export function findNames(tokens: readonly Token[]): DottedName[] {
         index += 2;
         parts.push(tokens[index] as Token);
       }
+      if (scope.expectsTable && is(token, 'identifier') && is(tokens[index + 1], '(')) {
+        throw new ViewTextError('it names a table through IDENTIFIER(…)');
+      }
       const isKeyword = parts.length === 1 && token.kind === 'word';
       if (scope.expectsTable && !(isKeyword && NOT_A_TABLE.has(token.value)) && !is(tokens[index + 1], '(')) {
         scope.expectsTable = false;
@@ -107,7 +111,10 @@ function advance(scope: Scope, tokens: readonly Token[], index: number): void {
     if (!isComparison && (scope.sawSelect || wasAtStart || scope.clause === 'with')) {
       Object.assign(scope, { clause: 'from', expectsTable: true, defining: undefined });
     }
-  } else if (word === 'join' || (word === 'table' && scope.clause === 'start' && isName(next))) {
+  } else if (
+    word === 'join' ||
+    (word === 'table' && isName(next) && (wasAtStart || SET_OPERATORS.has(previous?.value ?? '')))
+  ) {
     Object.assign(scope, { clause: 'from', expectsTable: true });
   } else if (word === 'with' && (wasAtStart || is(previous, '('))) {
     scope.clause = 'with';

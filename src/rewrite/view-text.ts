@@ -22,6 +22,10 @@ const SPARK_CURRENT_DATABASE = ['view.catalogAndNamespace.part.1', 'view.default
 /** What engines call the catalog that the view itself is in. Tables of any other catalog are not ours to rename. */
 const OWN_CATALOG = ['spark_catalog', 'hive', 'hive_metastore', 'awsdatacatalog'];
 
+const ENGINE_SCHEMAS = ['information_schema', 'sys'];
+const FILE_FORMATS = ['parquet', 'orc', 'csv', 'json', 'text', 'avro', 'delta', 'iceberg', 'hudi', 'binaryfile'];
+const ICEBERG_METADATA = ['snapshots', 'history', 'files', 'manifests', 'partitions', 'refs', 'entries'];
+
 export function isPrestoView(table: Table): boolean {
   return PRESTO_VIEW.test(table.viewOriginalText ?? '');
 }
@@ -95,9 +99,17 @@ export function rewriteSql(
     found.flatMap(({ role, parts }) => (role === 'column' ? parts.slice(0, -1).map(({ value }) => value) : [])),
   );
   for (const { role, parts, aliasPosition } of found) {
-    const own = withoutCatalog(parts, 2);
+    // In `sales.orders.snapshots` the last part is one of Iceberg's views of the table.
+    const named =
+      role === 'table' &&
+      parts.length > 2 &&
+      ICEBERG_METADATA.includes(parts.at(-1)?.value ?? '') &&
+      withoutCatalog(parts, 2).length > 2;
+    const own = withoutCatalog(named ? parts.slice(0, -1) : parts, 2);
     const [name, database] = [own.at(-1) as Token, own.at(-2)];
-    if (role === 'column' || own.length > 2) continue;
+    // Spark reads files directly as parquet.`s3://lake/events`.
+    const isPath = name.kind === 'quoted' && name.value.includes('/') && FILE_FORMATS.includes(database?.value ?? '');
+    if (role === 'column' || own.length > 2 || isPath || ENGINE_SCHEMAS.includes(database?.value ?? '')) continue;
     rename(database, (old) => names.database(old));
     if (role === 'function') continue;
     rename(name, (old) => names.table(old));

@@ -1,4 +1,5 @@
 import { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { TextDecoder } from 'node:util';
 import { createGunzip } from 'node:zlib';
 import { decoderFor, decodeText } from '../support/encoding.js';
@@ -75,4 +76,14 @@ function gunzip(packed: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
   input.on('error', (error) => output.destroy(error));
   output.on('close', () => input.destroy());
   return input.pipe(output);
+}
+
+/** A new folder named for this second, in UTC, or for the next if another run has taken it. */
+export async function claimStampedFolder(parent: Store): Promise<{ store: Store; startedAt: Date }> {
+  for (;;) {
+    const startedAt = new Date();
+    const store = parent.at(startedAt.toISOString().slice(0, 19).replace(/[T:]/g, '-'));
+    if (await store.claim()) return { store, startedAt };
+    await sleep(1000 - startedAt.getMilliseconds());
+  }
 }

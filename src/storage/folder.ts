@@ -1,4 +1,4 @@
-import { createReadStream } from 'node:fs';
+import { createReadStream, existsSync, realpathSync } from 'node:fs';
 import { mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { invalidInput, MetaferryError, messageOf, systemCode } from '../support/errors.js';
@@ -8,7 +8,8 @@ export class FolderStore implements Store {
   readonly label: string;
 
   constructor(path: string) {
-    this.label = resolve(path);
+    // Links are followed, so that one folder has one name.
+    this.label = existsSync(path) ? realpathSync(path) : resolve(path);
   }
 
   at(path: string): Store {

@@ -1,3 +1,5 @@
+import type { AccessKey } from '../cloud/alibaba.js';
+
 /** A folder, here or in an object store. Paths are relative to it and use `/`. Failures are MetaferryErrors. */
 export interface Store {
   /** Where it is, without secrets. */
@@ -19,4 +21,12 @@ export interface Sink {
   finish(): Promise<void>;
   /** Gives up an unfinished file. It never fails. */
   abandon(): Promise<void>;
+}
+
+/** What a job knows that may help to reach OSS, when neither the location nor the environment says. */
+export interface StoreDefaults {
+  readonly accessKey?: AccessKey;
+  readonly region?: string;
+  /** A folder that may hold the cluster's `core-site.xml`. */
+  readonly configurationFolder?: string;
 }

@@ -35,6 +35,9 @@ export class MetaferryError extends Error {
   }
 }
 
+/** A failure that has been tried again often enough. */
+export class RetriesSpent extends MetaferryError {}
+
 const RUN_ENDING: readonly ErrorCode[] = [
   'invalid-input',
   'damaged',

@@ -1,18 +1,23 @@
 export const MASK = '***';
 
-const SECRET_WORD = 'password|passwd|pwd|secret|token|credential|access[._-]?key|private[._-]?key|account[._-]key';
-const SECRET_KEY = new RegExp(SECRET_WORD, 'i');
+const SECRET_WORD = 'password|passwd|pwd|pass(?![a-z])|secret|token|credential|(?:access|private|account|api)[._-]?key';
+const SECRET_KEY = new RegExp(`${SECRET_WORD}|jaas\\.config`, 'i');
 // Alibaba's secrets can hold a slash, so in their locations the login ends only at the `@`.
 const OBJECT_STORE_LOGIN = /\b((?:oss|s3[an]?):\/\/)[^\s/:@]{1,256}:[^\s@]{1,256}@/gi;
-const URL_PASSWORD = /(:\/\/[^\s/:@]{0,256}:)[^\s/]{1,512}@/g;
-const SECRET_SETTING = new RegExp(`([?&;][\\w.-]{0,40}(?:${SECRET_WORD})[\\w.-]{0,40}=)[^&;\\s"]*`, 'gi');
+// After `host:8020/` comes a path, whatever it holds.
+const URL_PASSWORD = /(:\/\/[^\s/:@]{0,256}:)(?!\d+[/,])[^\s@]{0,512}(?:@[^\s/]{0,512})?@/g;
+const ORACLE_PASSWORD = /(jdbc:oracle:\w+:[^\s/@]{1,256}\/)[^\s@]{1,256}@/gi;
+const SECRET_SETTING = new RegExp(
+  `((?:^|[?&;\\s])(?:[\\w.-]{0,40}(?:${SECRET_WORD})[\\w.-]{0,40}|sig|[\\w-]{0,10}signature)=)(?:"[^"]*"|'[^']*'|[^&;\\s"]*)`,
+  'gi',
+);
 
-/** Hides logins inside URLs, wherever in the text they stand. */
+/** Hides logins inside URLs and connection strings, wherever in the text they stand. */
 export function maskSecrets(text: string): string {
-  const withoutLogins = text.includes('@')
-    ? text.replace(OBJECT_STORE_LOGIN, `$1${MASK}@`).replace(URL_PASSWORD, `$1${MASK}@`)
-    : text;
-  return withoutLogins.replace(SECRET_SETTING, `$1${MASK}`);
+  const patterns = text.includes('@') ? [OBJECT_STORE_LOGIN, URL_PASSWORD, ORACLE_PASSWORD] : [];
+  return patterns
+    .reduce((masked, pattern) => masked.replace(pattern, `$1${MASK}@`), text)
+    .replace(SECRET_SETTING, `$1${MASK}`);
 }
 
 /** Tables over JDBC keep their logins in parameters; Spark's column statistics only look as if they did. */

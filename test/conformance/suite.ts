@@ -24,9 +24,13 @@ import { RICH } from '../support/rich-catalog.js';
  * - `empty()`: the address of a catalog with nothing in it but, perhaps, `default`;
  * - `damage(address)`: optional, what an independent look finds wrong with it after each test;
  * - `serverSet`: optional, the parameters that its server adds;
+ * - `direct(work)`: optional, runs what calls the backend past the engine, and so without its retries;
  * - `generatedRuns`: optional, how many generated pairs of catalogs to try.
  */
-export function conformance(name, { empty, damage = async () => [], serverSet, generatedRuns = 8 }) {
+export function conformance(
+  name,
+  { empty, damage = async () => [], serverSet, generatedRuns = 8, direct = (work) => work() },
+) {
   describe(name, () => {
     let target;
     const sync = async (objects, ...flags) => json('sync', await snapshotOf(objects), target, ...flags);
@@ -47,6 +51,8 @@ export function conformance(name, { empty, damage = async () => [], serverSet, g
       expect(await readAll(target)).toEqual(before);
       return report;
     };
+    const seed = (objects) => direct(() => put(target, objects));
+    const write = (work) => direct(() => withWriter(target, work));
     const PRUNE = ['--prune', '--max-drop', '100%'];
 
     beforeEach(async () => {
@@ -159,7 +165,7 @@ export function conformance(name, { empty, damage = async () => [], serverSet, g
         table('shop.extra'),
         udf('shop.mask', { className: 'their.Udf' }),
       ];
-      await put(target, catalog(...theirs));
+      await seed(catalog(...theirs));
       const source = catalog(table('shop.same'), table('shop.differs'), udf('shop.mask'));
       const report = await sync(source, ...PRUNE);
       expect([report.code, ...notices(report)]).toEqual([
@@ -184,7 +190,7 @@ export function conformance(name, { empty, damage = async () => [], serverSet, g
         ...planned,
         parameters: { ...planned.parameters, metadata_location: `s3://lake/${file}.json` },
       });
-      await withWriter(target, async (writer) => {
+      await write(async (writer) => {
         await writer.updateTable({ before: planned, after: pointingAt(6) });
         await expect(writer.updateTable({ before: planned, after: pointingAt(5) })).rejects.toMatchObject({
           code: 'conflict',
@@ -196,8 +202,8 @@ export function conformance(name, { empty, damage = async () => [], serverSet, g
 
     test('reports what exists item by item, and takes dropping what is absent as done', async () => {
       const { partitions, ...visits } = partitioned('shop.visits', ['1', '2']);
-      await put(target, catalog({ ...visits, partitions: partitions.slice(0, 1) }));
-      await withWriter(target, async (writer) => {
+      await seed(catalog({ ...visits, partitions: partitions.slice(0, 1) }));
+      await write(async (writer) => {
         const outcome = (failures) => failures.map(({ item, error }) => [item.name ?? item.values[0], error.code]);
         expect(outcome(await writer.createTables([visits, table('shop.fresh')]))).toEqual([['visits', 'exists']]);
         expect(outcome(await writer.createPartitions(visits, partitions))).toEqual([['1', 'exists']]);

@@ -39,6 +39,23 @@ describe('data files', () => {
     ]);
   });
 
+  test('--ignore-parameter cannot keep purging on', async () => {
+    const objects = [table('shop.a', { type: 'MANAGED_TABLE', parameters: { 'external.table.purge': 'true' } })];
+    await sync(objects, '--keep-managed');
+    await sync(objects, '--ignore-parameter', 'external*');
+    expect((await readTable(target, 'shop.a')).parameters).toMatchObject({
+      EXTERNAL: 'TRUE',
+      'external.table.purge': 'false',
+    });
+  });
+
+  test('the copy of a table that has become ACID is reported as stale', async () => {
+    await sync([table('shop.a')]);
+    expect(notices(await sync([table('shop.a', { parameters: { transactional: 'true' } })]))).toEqual([
+      'conflict stale-copy shop.a',
+    ]);
+  });
+
   test('an ACID table is skipped with its reason, and one in the target is never touched', async () => {
     const acid = (name) => table(name, { type: 'MANAGED_TABLE', parameters: { transactional: 'TRUE' } });
     const skipped = await sync([acid('shop.ledger'), table('shop.items')]);
@@ -111,6 +128,34 @@ describe('drops', () => {
     await put(target, catalog(...numbers(40).map((number) => table(`shop.theirs${number}`))));
     await sync(tables(4));
     expect((await sync(tables(1), '--prune')).code).toBe(3);
+  });
+
+  test('a table that loses every partition is refused, however small its share', async () => {
+    const big = partitioned('logs.big', numbers(200));
+    await sync([big, partitioned('logs.hits', numbers(20))]);
+    expect((await sync([big, partitioned('logs.hits', [])], '--prune')).refusals[0].message).toContain(
+      'every partition of logs.hits',
+    );
+    expect((await sync([big, partitioned('logs.hits', [])], '--prune', '--max-drop', '20')).code).toBe(0);
+  });
+
+  test('keeps what the job copied under another mapping, or someone renamed', async () => {
+    const objects = [table('shop.a'), udf('shop.f')];
+    await sync(objects);
+    await sync(objects, '--map-database', 'shop=eu');
+    sqliteQuery(target, "UPDATE TBLS SET TBL_NAME = 'a_backup' WHERE TBL_ID = 1");
+    const report = await sync(objects, ...PRUNE);
+    expect([changes(report), notices(report)]).toEqual([
+      ['create shop.a'],
+      ['eu', 'eu.a', 'eu.f', 'shop.a_backup'].map((name) => `kept other-origin ${name}`),
+    ]);
+  });
+
+  test('does not recreate a table in a run that could not drop its partitions', async () => {
+    await sync([partitioned('shop.a', ['1'])]);
+    expect(notices(await sync([table('shop.a')], '--objects', 'table', ...PRUNE))).toEqual([
+      'conflict needs-recreate shop.a',
+    ]);
   });
 
   test('prunes only inside the policy', async () => {
@@ -201,6 +246,23 @@ describe('ownership', () => {
     await put(target, catalog(partitioned('shop.visits', ['1'])));
     expect(notices(await sync([partitioned('shop.visits', ['1', '2'])]))).toEqual(['conflict not-owned shop.visits']);
     expect((await readTable(target, 'shop.visits')).partitions).toHaveLength(1);
+  });
+
+  test("--adopt without tables among the kinds does not open another job's partitions", async () => {
+    await sync([partitioned('shop.a', ['1', '2'])], '--name', 'other');
+    expect(changes(await sync([partitioned('shop.a', ['1'])], '--objects', 'partition', '--adopt', ...PRUNE))).toEqual(
+      [],
+    );
+  });
+
+  test('a copy within one catalog must go to databases that it does not read', async () => {
+    await put(target, catalog(table('shop.a'), table('logs.b')));
+    const copy = (...flags) => json('sync', target, target, '--map-database', 'shop=copy', ...flags);
+    expect([
+      (await copy('--adopt')).code,
+      (await copy('--policy', 'shop')).code,
+      changes(await copy('--policy', 'shop')),
+    ]).toEqual([1, 0, []]);
   });
 
   test('an existing database is a container whose own fields stay', async () => {

@@ -125,7 +125,7 @@ export function essence(whole, serverSet = ['transient_lastDdlTime']) {
   const plain = (key, value) => {
     if (
       ['createTime', 'lastAccessTime', 'revision'].includes(key) ||
-      (key === 'partitionIndexes' && value?.length === 0)
+      (['partitionIndexes', 'glue'].includes(key) && Object.keys(value ?? {}).length === 0)
     )
       return undefined;
     if (key !== 'parameters' || !value) return value;

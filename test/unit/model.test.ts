@@ -92,6 +92,11 @@ test.each([
   ['oss://id:se/cret@bucket.host/a', 'oss://***@bucket.host/a'],
   ['at mysql://u:p@ss@host/db.', 'at mysql://u:***@host/db.'],
   ['jdbc:mysql://h:3306/db?user=u&password=x&ssl=true', 'jdbc:mysql://h:3306/db?user=u&password=***&ssl=true'],
+  ['jdbc:mysql://u:se/cret@h/db', 'jdbc:mysql://u:***@h/db'],
+  ['jdbc:oracle:thin:scott/tiger@db', 'jdbc:oracle:thin:scott/***@db'],
+  ['password=x;user=u', 'password=***;user=u'],
+  ['Login required username="u" password="a b";', 'Login required username="u" password=***;'],
+  ['https://a.blob.core.windows.net/c?sv=1&sig=x', 'https://a.blob.core.windows.net/c?sv=1&sig=***'],
   ['hdfs://nn:8020/mail=a@b.c', 'hdfs://nn:8020/mail=a@b.c'],
   ['abfss://box@account.dfs.core.windows.net/a', 'abfss://box@account.dfs.core.windows.net/a'],
 ])('masks %s', (text, masked) => expect(maskSecrets(text)).toBe(masked));

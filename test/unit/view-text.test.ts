@@ -22,11 +22,16 @@ test.each([
   'SELECT a FROM §.t shop LATERAL VIEW explode(shop.m) e AS k, v JOIN §.u',
   'WITH a AS (SELECT 1 FROM §.t), b (x) AS (FROM §.u SELECT 1) SELECT 1 FROM a, b UNION ALL SELECT 2 FROM §.w',
   'SELECT 1 FROM spark_catalog.§.t, postgres.shop.t',
+  'SELECT 1 FROM §.t.snapshots UNION ALL TABLE §.b',
 ])('renames the database in %s', (text) =>
   expect(rewrite(text.replaceAll('§', 'shop'), RENAMED)).toBe(text.replaceAll('§', 'copy')),
 );
 
 test.each([
+  [
+    'SELECT 1 FROM parquet.`s3://a/Events`, information_schema.tables',
+    'SELECT 1 FROM parquet.`s3://a/Events`, information_schema.tables',
+  ],
   ['SELECT id FROM Shop.Orders o', 'SELECT id FROM d_shop.t_orders o'],
   [
     'SELECT `orders`.`id` FROM `shop`.`orders` WHERE 1',

@@ -4,7 +4,7 @@ import {
   type HostAndPort,
   parseHost,
   unescapeAddressPart,
-} from '../../catalog/address.js';
+} from '../../support/addresses.js';
 import { invalidInput } from '../../support/errors.js';
 
 const TLS_MODES = ['disable', 'prefer', 'require', 'verify-ca', 'verify-full'] as const;

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { AddressSettings } from '../../catalog/address.js';
 import type { OpenOptions, WritableCatalog } from '../../catalog/catalog.js';
 import { EMPTY_READER } from '../../catalog/reading.js';
+import { AddressSettings } from '../../support/addresses.js';
 import { invalidInput } from '../../support/errors.js';
 import { labelOf } from './address.js';
 import { EMBEDDED_CAPABILITIES } from './capabilities.js';
@@ -59,6 +59,7 @@ export async function openEmbeddedCatalog(text: string, options: OpenOptions): P
     capabilities: EMBEDDED_CAPABILITIES,
     async read() {
       const found = await find();
+      if (!found) options.warn(`${label} does not exist yet; the first write creates it.`);
       return found ? openReader(pool, found, undefined) : EMPTY_READER;
     },
     async write() {

@@ -1,5 +1,5 @@
-import { canonicalHost } from '../../catalog/address.js';
 import type { OpenOptions, WritableCatalog } from '../../catalog/catalog.js';
+import { canonicalHost } from '../../support/addresses.js';
 import { invalidInput } from '../../support/errors.js';
 import { parseServerAddress, type ServerAddress } from './address.js';
 import { serverCapabilities } from './capabilities.js';
@@ -18,7 +18,7 @@ const HIVE_DEFAULT_WAREHOUSE = '/user/hive/warehouse';
 /** A Hive Metastore reached through its MySQL, MariaDB or PostgreSQL database. */
 export async function openServerCatalog(text: string, options: OpenOptions): Promise<WritableCatalog> {
   const parsed = parseServerAddress(text);
-  const address = { ...parsed, password: parsed.password ?? options.password };
+  const address = { ...parsed, user: parsed.user ?? options.user, password: parsed.password ?? options.password };
   const { label, catalog, database } = address;
   const driver = await loadDriver(address);
   const concurrency = options.concurrency ?? DEFAULT_CONNECTIONS;

@@ -13,6 +13,7 @@ import { MANIFEST } from './manifest.js';
 
 export interface TableContents {
   readonly table: Spooled<Table>;
+  readonly isPartitioned: boolean;
   readonly pages: PageRef[];
   partitions: number;
 }
@@ -80,13 +81,20 @@ class Loader {
       this.guessedKeys.push(`${database.name}.${item.name('name')}.${key}`),
     );
     if (tables.has(table.name)) throw new ShapeError(`the table ${database.name}.${table.name} is there twice`);
-    tables.set(table.name, { table: this.#spool.put(table), pages: [], partitions: 0 });
+    tables.set(table.name, {
+      table: this.#spool.put(table),
+      isPartitioned: table.partitionKeys.length > 0,
+      pages: [],
+      partitions: 0,
+    });
   }
 
   partition(item: Fields, line: Fields): void {
     const name = line.name('table');
     const table = findByName(this.#databaseOf(line).tables, name);
     if (!table) throw new ShapeError(`the snapshot lacks this partition's table, ${line.name('database')}.${name}`);
+    if (!table.isPartitioned)
+      throw new ShapeError(`this partition's table, ${line.name('database')}.${name}, has no partition keys`);
     const held = this.#held.get(table) ?? { partitions: [], sharer: new StorageSharer() };
     this.#held.set(table, held);
     held.partitions.push(decodePartition(item, (storage) => held.sharer.share(storage)));

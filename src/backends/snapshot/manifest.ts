@@ -114,6 +114,8 @@ function decodeManifest(manifest: Fields): Manifest {
       complete: kinds('complete'),
       policies: scope.texts('policies'),
       strictRegex: scope.flag('strictRegex'),
+      excludeTables: scope.texts('excludeTables'),
+      excludeTablePrefixes: scope.texts('excludeTablePrefixes'),
       mapDatabases: scope.objects('mapDatabases').map((pair) => ({ from: pair.name('from'), to: pair.name('to') })),
       databasePrefix: scope.text('databasePrefix'),
       tablePrefix: scope.text('tablePrefix'),

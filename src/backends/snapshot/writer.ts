@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
+
 import { PartitionSet } from '../../catalog/partition-pages.js';
 import { partitionKey, qualifiedName } from '../../model/names.js';
 import type { CatalogFunction, Database, ObjectKind, Table } from '../../model/objects.js';
-import { writeFile } from '../../storage/files.js';
+import { claimStampedFolder, writeFile } from '../../storage/files.js';
 import type { Store } from '../../storage/store.js';
 import { chunks, compareText } from '../../support/collections.js';
 import { Semaphore } from '../../support/concurrency.js';
@@ -34,12 +34,8 @@ export class SnapshotWriter {
   }
 
   static async start(parent: Store, gzip: boolean): Promise<SnapshotWriter> {
-    for (;;) {
-      const now = new Date();
-      const store = parent.at(now.toISOString().slice(0, 19).replace(/[T:]/g, '-'));
-      if (await store.claim()) return new SnapshotWriter(store, now, gzip);
-      await sleep(1000 - now.getMilliseconds());
-    }
+    const { store, startedAt } = await claimStampedFolder(parent);
+    return new SnapshotWriter(store, startedAt, gzip);
   }
 
   /** Call this first: the name of its file shows that the folder is ours, should the export never end. */

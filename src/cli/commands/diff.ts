@@ -1,5 +1,5 @@
 import type { CommandDefinition } from '../command.js';
-import { EXIT } from '../exit-codes.js';
+
 import {
   addCommonFlags,
   addComparisonFlags,
@@ -20,15 +20,7 @@ export const diff: CommandDefinition = {
     addCommonFlags(command, ['source', 'target']);
   },
   async run([source = '', target = ''], flags, console) {
-    const [job, { diffLines }, { printLocations, printPlan }] = await Promise.all([
-      import('../../job/diff.js'),
-      import('../../report/run-text.js'),
-      import('../running.js'),
-    ]);
-    const report = await job.diff({ ...diffOptions(flags, console), ...bothSides(source, target, flags, console) });
-    printPlan(console, report, (paint) => diffLines(report, paint));
-    printLocations(console, report);
-    console.printJson(report);
-    return report.status === 'equal' ? EXIT.done : EXIT[report.status];
+    const options = { ...diffOptions(flags, console), ...bothSides(source, target, flags, console) };
+    return (await import('../running.js')).runAlone({ name: 'diff', command: 'diff', options }, console);
   },
 };

@@ -1,5 +1,6 @@
+import type { ScriptFlags } from '../../job/aws-scripts.js';
+import { invalidInput } from '../../support/errors.js';
 import type { CommandDefinition } from '../command.js';
-import { EXIT } from '../exit-codes.js';
 import {
   addCommonFlags,
   addRewriteFlags,
@@ -9,33 +10,64 @@ import {
   copyOptions,
   type Flags,
 } from '../flags.js';
+import { addScriptFlags, runScript } from '../script-flags.js';
 
-export const exportCommand: CommandDefinition<Flags & { readonly gzip?: boolean }> = {
-  usage: 'export <source> <location>',
+export const exportCommand: CommandDefinition<Flags & Partial<ScriptFlags> & { readonly gzip?: boolean }> = {
+  usage: 'export [source] [location]',
   summary: 'write a snapshot into a new stamped folder under the location, and print its path',
-  examples: ['export mysql://hive@db:3306/hivemeta snapshots --gzip'],
+  examples: [
+    'export mysql://hive@db:3306/hivemeta snapshots --gzip',
+    'export glue://eu-west-1 s3://backups/catalog',
+    'export -m to-s3 --database-names "sales;logs" -o s3://backups/catalog',
+  ],
   addFlags(command) {
     command.option('--gzip', "compress the snapshot's files");
     addSelectionFlags(command);
     addRewriteFlags(command);
     addCommonFlags(command, ['source']);
+    addScriptFlags(command, 'to-s3 or to-jdbc (from Glue), or from-metastore; in place of the source and the location')
+      .option('--database-names <names>', 'the Glue databases, parted by ";"')
+      .option('-o, --output-path <location>', 'where the snapshot goes')
+      .option('--dry-run', 'with to-jdbc: stop after the plan');
   },
-  async run([source = '', location = ''], flags, console) {
-    const [{ exportSnapshot }, { exportLines }, { printable }] = await Promise.all([
-      import('../../job/export.js'),
-      import('../../report/run-text.js'),
-      import('../../report/terminal.js'),
-    ]);
-    const report = await exportSnapshot({
+  async run([source, location], flags, console) {
+    const {
+      mode,
+      gzip,
+      region,
+      connectionName,
+      jdbcUrl,
+      jdbcUsername,
+      jdbcPassword,
+      databaseNames,
+      outputPath,
+      dryRun,
+    } = flags;
+    if (mode !== undefined && source === undefined) return runScript('export', { ...flags, mode }, console);
+    const hasScriptFlag = [
+      mode,
+      region,
+      connectionName,
+      jdbcUrl,
+      jdbcUsername,
+      jdbcPassword,
+      databaseNames,
+      outputPath,
+      dryRun,
+    ].some(Boolean);
+    if (source === undefined || location === undefined || hasScriptFlag) {
+      throw invalidInput(
+        "export takes either a source and a location, or --mode and the other flags of AWS's scripts.",
+        'See "metaferry export --help".',
+      );
+    }
+    const options = {
       ...connectionOptions(flags, console),
       ...copyOptions(flags),
       source: catalogAddress(source, 'source', flags, console),
       location,
-      gzip: flags.gzip,
-    });
-    console.remark(exportLines(report, console.seconds, console.paintErrors));
-    console.print([printable(report.location)]);
-    console.printJson(report);
-    return EXIT[report.status];
+      gzip,
+    };
+    return (await import('../running.js')).runAlone({ name: 'export', command: 'export', options }, console);
   },
 };

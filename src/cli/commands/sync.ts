@@ -24,12 +24,11 @@ export const sync: CommandDefinition = {
     addCommonFlags(command, ['source', 'target']);
   },
   async run([source = '', target = ''], flags, console) {
-    const { exitCodeOf, syncAndShow } = await import('../running.js');
-    const report = await syncAndShow(
-      { ...syncOptions(flags, console), ...bothSides(source, target, flags, console), ownership: 'marked' },
-      console,
-    );
-    console.printJson(report);
-    return exitCodeOf(report);
+    const options = {
+      ...syncOptions(flags, console),
+      ...bothSides(source, target, flags, console),
+      ownership: 'marked',
+    } as const;
+    return (await import('../running.js')).runAlone({ name: 'sync', command: 'sync', options }, console);
   },
 };

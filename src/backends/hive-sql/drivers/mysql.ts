@@ -1,7 +1,7 @@
 import type { TLSSocket } from 'node:tls';
 import { checkServerIdentity } from 'node:tls';
 import mysql from 'mysql2';
-import type { HostAndPort } from '../../../catalog/address.js';
+import type { HostAndPort } from '../../../support/addresses.js';
 import { MetaferryError, systemCode } from '../../../support/errors.js';
 import type { ServerAddress } from '../address.js';
 import type { Value } from '../sql.js';

@@ -1,8 +1,8 @@
 // What the MySQL and PostgreSQL drivers share.
 import { readFile } from 'node:fs/promises';
-import { formatHost, type HostAndPort } from '../../../catalog/address.js';
-import { networkError } from '../../../catalog/network-errors.js';
+import { formatHost, type HostAndPort } from '../../../support/addresses.js';
 import { hasCode, invalidInput, MetaferryError, messageOf } from '../../../support/errors.js';
+import { networkError } from '../../../support/network-errors.js';
 import type { ServerAddress, TlsSettings } from '../address.js';
 import { type Connection, DuplicateKey } from './driver.js';
 

@@ -1,5 +1,5 @@
-import { invalidInput } from '../support/errors.js';
-import { closest } from '../support/text.js';
+import { invalidInput } from './errors.js';
+import { closest } from './text.js';
 
 /** Undoes percent-escapes. Text with a stray `%` was never escaped, and stays as it is. */
 export function unescapeAddressPart(text: string): string {
@@ -75,4 +75,15 @@ export function formatHost({ host, port }: HostAndPort): string {
 /** For telling whether two addresses reach the same server. */
 export function canonicalHost({ host, port }: HostAndPort): string {
   return `${['127.0.0.1', '::1'].includes(host) ? 'localhost' : host.toLowerCase()}:${port}`;
+}
+
+/** The address with those of the settings that have a value added to its end. */
+export function withSettings(
+  address: string,
+  settings: Readonly<Record<string, string | number | boolean | undefined>>,
+): string {
+  const pairs = Object.entries(settings).flatMap(([name, value]) =>
+    value === undefined ? [] : `${name}=${encodeURIComponent(value)}`,
+  );
+  return pairs.length === 0 ? address : `${address}${address.includes('?') ? '&' : '?'}${pairs.join('&')}`;
 }

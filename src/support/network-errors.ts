@@ -1,4 +1,4 @@
-import { MetaferryError, messageOf, systemCode } from '../support/errors.js';
+import { MetaferryError, messageOf, systemCode } from './errors.js';
 
 const CAUSES: Record<string, readonly [cause: string, hint: string]> = {
   ECONNREFUSED: ['nothing listens there', 'Check the host and port, and that the server is running.'],

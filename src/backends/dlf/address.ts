@@ -1,0 +1,48 @@
+import { parseEndpoint } from '../../cloud/alibaba.js';
+import { AddressSettings } from '../../support/addresses.js';
+import { invalidInput } from '../../support/errors.js';
+
+/** Alibaba's own export tool advises 100 records a call, and allows this many. */
+export const LARGEST_BATCH = 500;
+
+export interface DlfAddress {
+  readonly region: string;
+  /** Left out for the account's default catalog. */
+  readonly catalogId?: string;
+  readonly protocol: 'http' | 'https';
+  readonly host: string;
+  /** Records in each call, when the user has chosen. */
+  readonly batchSize?: number;
+  readonly archive: boolean;
+  readonly label: string;
+}
+
+export function parseDlfAddress(text: string): DlfAddress {
+  const [, region, catalogId, query] = /^dlf:\/\/([a-z][a-z0-9-]*)(?:\/([\w-]*)\/?)?(?:\?(.*))?$/is.exec(text) ?? [];
+  if (region === undefined)
+    throw invalidInput(
+      'The dlf address names no region.',
+      'Write dlf://cn-hangzhou or dlf://cn-hangzhou/CATALOG_ID, with any host as ?endpoint=HOST.',
+    );
+  const settings = new AddressSettings(query);
+  const endpoint = parseEndpoint(settings.get('endpoint') ?? `dlf.${region.toLowerCase()}.aliyuncs.com`);
+  const [batch, archive = false] = [settings.get('batchSize'), settings.flag('archive')];
+  settings.refuseUnknown();
+  if (!endpoint)
+    throw invalidInput(
+      "The dlf address's endpoint is not a host.",
+      `Write endpoint=dlf-vpc.${region}.aliyuncs.com or endpoint=http://host:port.`,
+    );
+  if (batch !== undefined && !(/^[1-9]\d*$/.test(batch) && Number(batch) <= LARGEST_BATCH)) {
+    throw invalidInput(`The dlf address's batchSize must be a whole number from 1 to ${LARGEST_BATCH}.`);
+  }
+  const label = `dlf://${region}${catalogId ? `/${catalogId}` : ''}`;
+  return {
+    region: region.toLowerCase(),
+    catalogId: catalogId || undefined,
+    ...endpoint,
+    batchSize: batch === undefined ? undefined : Number(batch),
+    archive,
+    label,
+  };
+}

@@ -1,0 +1,34 @@
+import type { Capabilities } from '../../catalog/capabilities.js';
+import type { OpenOptions, WritableCatalog } from '../../catalog/catalog.js';
+import { remoteWriter, tablesAtOnce } from '../../catalog/remote-writer.js';
+import { parseDlfAddress } from './address.js';
+import { dlfCalls } from './calls.js';
+import { DlfClient } from './client.js';
+import { DlfReader, USUAL_BATCH } from './reader.js';
+
+/** Alibaba documents no limits on text. Its users read it through Hive's client, so Hive's rules apply. */
+const CAPABILITIES: Capabilities = {
+  text: {},
+  lacks: ['managedLocation', 'serdeDetails', 'partitionIndexes', 'partitionProjection', 'prestoViews', 'glueFields'],
+  hiveRules: true,
+  foldsColumnNames: true,
+  // Creation times are sent, but nothing says that the service keeps them.
+  keepsCreateTime: false,
+  gathersFileStatistics: false,
+  pagesInFlight: 4,
+};
+
+export async function openDlf(text: string, options: OpenOptions): Promise<WritableCatalog> {
+  const client = await DlfClient.open(parseDlfAddress(text), options);
+  const { label, host, catalogId, batchSize = USUAL_BATCH } = client.address;
+  const reader = new DlfReader(client);
+  return {
+    label,
+    endpoint: JSON.stringify(['dlf', host, catalogId ?? options.accessKey?.id]),
+    concurrency: tablesAtOnce(client.limiter.ceiling),
+    capabilities: { ...CAPABILITIES, partitionsPerPage: batchSize * Math.ceil(1000 / batchSize) },
+    read: async () => reader,
+    write: async () => remoteWriter(reader, dlfCalls(client)),
+    close: async () => {},
+  };
+}

@@ -1,0 +1,116 @@
+import openApi from '@alicloud/openapi-core';
+import type { OpenOptions } from '../../catalog/catalog.js';
+import { type AccessKey, alibabaKeys } from '../../cloud/alibaba.js';
+import { Limiter } from '../../cloud/limiter.js';
+import { transportError } from '../../cloud/transport-errors.js';
+import { isRecord } from '../../support/collections.js';
+import { backOff } from '../../support/concurrency.js';
+import { MetaferryError } from '../../support/errors.js';
+import type { DlfAddress } from './address.js';
+import { dlfError } from './errors.js';
+import { type Action, type Reply, ROUTES } from './wire.js';
+
+const { Config, OpenApiRequest, Params } = openApi.$OpenApiUtil;
+type GenericClient = InstanceType<typeof openApi.default>;
+
+/** The client's default is 3 s, and it applies the limit for connecting to the wait for a reply too. */
+const TIMEOUT_MS = 60_000;
+const LONGEST_TASK_MS = 600_000;
+
+/** Calls DLF through Alibaba's generic client, which signs and sends. */
+export class DlfClient {
+  readonly address: DlfAddress;
+  readonly limiter: Limiter;
+  readonly #keys: () => Promise<AccessKey>;
+
+  private constructor(address: DlfAddress, limiter: Limiter, keys: () => Promise<AccessKey>) {
+    this.address = address;
+    this.limiter = limiter;
+    this.#keys = keys;
+  }
+
+  static async open(address: DlfAddress, options: OpenOptions): Promise<DlfClient> {
+    return new DlfClient(address, new Limiter(options), await alibabaKeys(options.accessKey));
+  }
+
+  /** Throws for a reply that says it failed, with any HTTP status, unless it lists errors by partition. */
+  call(action: Action, input: Readonly<Record<string, unknown>>): Promise<Reply> {
+    return this.limiter.call(/List|Get/.test(action) ? 'read' : 'write', async () => {
+      const { reply, status } = await this.#send(action, { CatalogId: this.address.catalogId, ...input });
+      const failed = status >= 300 || reply.Success === false || (reply.Success !== true && reply.Code !== 'OK');
+      if (failed && !reply.PartitionErrors?.length) throw dlfError(action, reply, status);
+      return failed ? { ...reply, Success: false } : reply;
+    });
+  }
+
+  /** For a write that DLF may carry out as a task. */
+  async callAndWait(action: Action, input: Readonly<Record<string, unknown>>): Promise<void> {
+    const { TaskId } = await this.call(action, input);
+    const deadline = Date.now() + LONGEST_TASK_MS;
+    for (let looks = 0; TaskId; looks++) {
+      const { Status, Message } = (await this.call('GetAsyncTaskStatus', { TaskId })).TaskStatus ?? {};
+      if (Status === 'Success') return;
+      if (Status !== 'Running')
+        throw new MetaferryError('rejected', `DLF's task for ${action} ended as ${Status}: ${Message}`);
+      if (Date.now() > deadline)
+        throw new MetaferryError(
+          'rejected',
+          `DLF's task ${TaskId} is still running after 10 minutes`,
+          'Run again once it has ended.',
+        );
+      await backOff(looks, 50, 2000);
+    }
+  }
+
+  async #send(action: Action, input: Readonly<Record<string, unknown>>): Promise<{ reply: Reply; status: number }> {
+    const [method, pathname] = ROUTES[action];
+    const params = new Params({
+      action,
+      method,
+      pathname,
+      version: '2020-07-10',
+      protocol: 'HTTPS',
+      authType: 'AK',
+      style: 'ROA',
+      reqBodyType: 'json',
+      bodyType: 'json',
+    });
+    const hasBody = method === 'POST' || method === 'PUT';
+    const request = new OpenApiRequest({
+      headers: {},
+      ...(hasBody ? { body: JSON.stringify(input) } : { query: asQuery(input) }),
+    });
+    const client = this.#clientFor(await this.#keys());
+    try {
+      const { body, statusCode } = await client.callApi(params, request, {} as Parameters<GenericClient['callApi']>[2]);
+      if (!isRecord(body)) throw new SyntaxError();
+      return { reply: body, status: Number(statusCode) };
+    } catch (error) {
+      const { data, statusCode } = error as { data?: unknown; statusCode?: number };
+      if (isRecord(data) && statusCode !== undefined) return { reply: data, status: statusCode };
+      throw transportError(error, `${this.address.label} at ${this.address.host}`, action);
+    }
+  }
+
+  #clientFor({ id, secret, securityToken }: AccessKey): GenericClient {
+    const { host, protocol, region } = this.address;
+    const login = { accessKeyId: id, accessKeySecret: secret, securityToken };
+    return new openApi.default(
+      new Config({
+        ...login,
+        endpoint: host,
+        protocol,
+        regionId: region,
+        connectTimeout: TIMEOUT_MS,
+        readTimeout: TIMEOUT_MS,
+      }),
+    );
+  }
+}
+
+function asQuery(input: Readonly<Record<string, unknown>>): Record<string, string> {
+  const given = Object.entries(input).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(
+    given.map(([name, value]) => [name, typeof value === 'string' ? value : JSON.stringify(value)]),
+  );
+}

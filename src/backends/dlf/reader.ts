@@ -1,0 +1,123 @@
+import { undefinedIfAbsent } from '../../catalog/batches.js';
+import type { CatalogReader } from '../../catalog/catalog.js';
+import { identity } from '../../catalog/identity.js';
+import { pagesOf } from '../../cloud/paging.js';
+import { required } from '../../cloud/transport-errors.js';
+import { StorageSharer } from '../../model/normalize.js';
+import type { CatalogFunction, Database, Partition, Table } from '../../model/objects.js';
+import { chunks, collectPages } from '../../support/collections.js';
+import { allFinished, backOff } from '../../support/concurrency.js';
+import { hasCode } from '../../support/errors.js';
+import type { DlfClient } from './client.js';
+import { decodeDatabase, decodeFunction, decodePartitions, decodeTable } from './decode.js';
+import { dlfError } from './errors.js';
+import type { Action, Reply } from './wire.js';
+
+export const USUAL_BATCH = 100;
+const PARTITIONS_PER_PAGE = 1000;
+const TRIES_FOR_AN_ITEM = 5;
+
+/** DLF has no snapshots: each call sees the catalog as it is then. */
+export class DlfReader implements CatalogReader {
+  readonly #client: DlfClient;
+
+  constructor(client: DlfClient) {
+    this.#client = client;
+  }
+
+  /** No reply names the account, so its default catalog is told apart by where its `default` database lies. */
+  async identities(): Promise<string[]> {
+    const { region, catalogId } = this.#client.address;
+    if (catalogId !== undefined) return [identity('dlf', region, catalogId)];
+    const location = (await this.databases()).find(({ name }) => name === 'default')?.location;
+    return [...(location ? [identity('dlf', region, '', location)] : []), identity('dlf', region)];
+  }
+
+  databases(): Promise<Database[]> {
+    return collectPages(
+      this.#list('ListDatabases', { NamePattern: '.*' }, ({ Databases }) => Databases?.map(decodeDatabase)),
+    );
+  }
+
+  tables(database: string, accept: (name: string) => boolean): AsyncIterable<readonly Table[]> {
+    return this.#list('ListTables', { DatabaseName: database, TableNamePattern: '.*' }, ({ Tables }) =>
+      Tables?.filter(({ TableName }) => accept(TableName ?? '')).map((table) => decodeTable(database, table)),
+    );
+  }
+
+  async table(database: string, name: string): Promise<Table | undefined> {
+    const reply = await this.#client
+      .call('GetTable', { DatabaseName: database, TableName: name })
+      .catch(undefinedIfAbsent);
+    return reply && decodeTable(database, required(reply.Table, 'GetTable'));
+  }
+
+  partitions(table: Table): AsyncIterable<readonly Partition[]> {
+    const sharer = new StorageSharer();
+    return this.#list(
+      'ListPartitions',
+      { ...within(table), IsShareSd: true },
+      (reply) => decodePartitions(reply, sharer),
+      PARTITIONS_PER_PAGE,
+    );
+  }
+
+  async partitionsByValues(table: Table, valueLists: readonly (readonly string[])[]): Promise<Partition[]> {
+    const sharer = new StorageSharer();
+    const fetch = async (wanted: readonly (readonly string[])[], tries = 1): Promise<Partition[]> => {
+      const PartitionValueList = wanted.map((Values) => ({ Values }));
+      const reply = await this.#client.call('BatchGetPartitions', {
+        ...within(table),
+        PartitionValueList,
+        IsShareSd: true,
+      });
+      const found = decodePartitions(reply, sharer);
+      const errors = (reply.PartitionErrors ?? []).map(({ ErrorDetail }) =>
+        dlfError('BatchGetPartitions', ErrorDetail ?? {}),
+      );
+      const doubt = errors.find(({ code }) => code !== 'not-found');
+      // A reply that failed as a whole may have left out partitions that exist.
+      if (!doubt && (reply.Success !== false || found.length + errors.length === wanted.length)) return found;
+      const error =
+        doubt ??
+        dlfError('BatchGetPartitions', { Code: 'InternalError', Message: 'some partitions are unaccounted for' });
+      if (tries === TRIES_FOR_AN_ITEM || !hasCode(error, 'throttled', 'outcome-unknown')) throw error;
+      await backOff(tries);
+      return fetch(wanted, tries + 1);
+    };
+    return (
+      await allFinished(chunks(valueLists, this.#client.address.batchSize ?? USUAL_BATCH).map((some) => fetch(some)))
+    ).flat();
+  }
+
+  functions(database: string): Promise<CatalogFunction[]> {
+    return collectPages(
+      this.#list('ListFunctions', { DatabaseName: database, FunctionNamePattern: '.*' }, ({ Functions }) =>
+        Functions?.map((definition) => decodeFunction(database, definition)),
+      ),
+    );
+  }
+
+  async close(): Promise<void> {}
+
+  #list<T>(
+    action: Action,
+    input: object,
+    itemsIn: (reply: Reply) => readonly T[] | undefined,
+    usualSize = USUAL_BATCH,
+  ): AsyncIterable<readonly T[]> {
+    return pagesOf(async (NextPageToken = '') => {
+      const reply = await this.#client.call(action, {
+        ...input,
+        PageSize: this.#client.address.batchSize ?? usualSize,
+        NextPageToken,
+      });
+      if (reply.PartitionErrors?.length) throw dlfError(action, reply.PartitionErrors[0]?.ErrorDetail ?? reply);
+      return { items: itemsIn(reply) ?? [], next: reply.NextPageToken };
+    });
+  }
+}
+
+export function within({ database, name }: Table): { DatabaseName: string; TableName: string } {
+  return { DatabaseName: database, TableName: name };
+}

@@ -1,0 +1,36 @@
+import { type AwsLogin, checkRegion, readAwsLogin } from '../../cloud/aws.js';
+import { AddressSettings } from '../../support/addresses.js';
+import { invalidInput } from '../../support/errors.js';
+
+export interface GlueAddress extends AwsLogin {
+  readonly region: string;
+  /** Left out for the caller's own account. */
+  readonly catalogId?: string;
+  /** Whether each update keeps the table's former version, which counts against a quota. */
+  readonly archive: boolean;
+  readonly label: string;
+}
+
+export function parseGlueAddress(text: string): GlueAddress {
+  const [, region, catalogId, query] = /^glue:\/\/([^/?@]+)(?:\/([^?@]*?)\/?)?(?:\?(.*))?$/is.exec(text) ?? [];
+  if (region === undefined)
+    throw invalidInput('The glue address names no region.', 'Write glue://eu-west-1 or glue://eu-west-1/123456789012.');
+  if (catalogId && !/^\d{12}(:.+)?$/.test(catalogId)) {
+    throw invalidInput(
+      `"${catalogId}" is not a Glue catalog's id.`,
+      "Give an account's 12 digits, and choose databases with --policy.",
+    );
+  }
+  const settings = new AddressSettings(query);
+  const login = readAwsLogin(settings);
+  const archive = settings.flag('archive') ?? false;
+  settings.refuseUnknown();
+  const who = login.role ? `?role=${login.role}` : login.profile ? `?profile=${login.profile}` : '';
+  return {
+    ...login,
+    region: checkRegion(region),
+    catalogId: catalogId || undefined,
+    archive,
+    label: `glue://${region}${catalogId ? `/${catalogId}` : ''}${who}`,
+  };
+}

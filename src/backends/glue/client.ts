@@ -1,0 +1,99 @@
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import * as sdk from '@aws-sdk/client-glue';
+import { awsClientSettings } from '../../cloud/aws.js';
+import { Limiter, type LimiterOptions } from '../../cloud/limiter.js';
+import { isRecord } from '../../support/collections.js';
+import type { GlueAddress } from './address.js';
+import { translate } from './errors.js';
+
+/** One of the SDK's shapes as it is on the wire, where a time is epoch seconds. */
+export type Wire<T> = T extends Date
+  ? number
+  : T extends readonly (infer I)[]
+    ? readonly Wire<I>[]
+    : T extends object
+      ? { readonly [K in keyof T]: Wire<T[K]> }
+      : T;
+
+type Sdk = typeof sdk;
+type Action =
+  | `${'Create' | 'Get' | 'Update' | 'Delete'}${'Database' | 'Table' | 'UserDefinedFunction'}`
+  | `Get${'Databases' | 'Tables' | 'Partitions' | 'PartitionIndexes' | 'UserDefinedFunctions' | 'Connection'}`
+  | `Batch${'Get' | 'Create' | 'Update' | 'Delete'}Partition`
+  | `${'Create' | 'Delete'}PartitionIndex`;
+type CommandOf<A extends Action> = InstanceType<Sdk[`${A}Command`]>;
+type Input<A extends Action> = Wire<CommandOf<A>['input']>;
+type Output<A extends Action> = Wire<Awaited<ReturnType<ReturnType<CommandOf<A>['resolveMiddleware']>>>['output']>;
+
+interface Message {
+  body: unknown;
+  readonly statusCode?: number;
+}
+
+/**
+ * Calls Glue through the SDK, which finds the credentials and the endpoint, signs, sends and reads errors. The JSON
+ * bodies are ours: the SDK's walk over every column of every partition takes longer than the calls themselves.
+ */
+export class GlueClient {
+  readonly address: GlueAddress;
+  readonly limiter: Limiter;
+  readonly #sdk: sdk.GlueClient;
+
+  private constructor(address: GlueAddress, limiter: Limiter, client: sdk.GlueClient) {
+    this.address = address;
+    this.limiter = limiter;
+    this.#sdk = client;
+  }
+
+  static async open(address: GlueAddress, limits: LimiterOptions): Promise<GlueClient> {
+    // The limiter does the retrying: the SDK would send a write again without looking whether it had landed.
+    return new GlueClient(
+      address,
+      new Limiter(limits),
+      new sdk.GlueClient({ ...(await awsClientSettings(address)), maxAttempts: 1 }),
+    );
+  }
+
+  call<A extends Action>(action: A, input: Input<A>): Promise<Output<A>> {
+    return this.limiter.call(action.includes('Get') ? 'read' : 'write', () =>
+      this.#send(action, { CatalogId: this.address.catalogId, ...input }).then(
+        (reply) => reply as Output<A>,
+        (error: unknown) => Promise.reject(translate(error, this.address.label, action)),
+      ),
+    );
+  }
+
+  close(): void {
+    this.#sdk.destroy();
+  }
+
+  async #send(action: Action, input: object): Promise<unknown> {
+    // Every command has the same stack, and with an empty input none differs in anything else that matters here.
+    const command = new (sdk[`${action}Command`] as typeof sdk.GetDatabasesCommand)({});
+    let reply = '';
+    command.middlewareStack.add(
+      (next) => (args) => {
+        (args.request as Message).body = Buffer.from(JSON.stringify(input));
+        return next(args);
+      },
+      { step: 'build', priority: 'high' },
+    );
+    command.middlewareStack.add(
+      (next) => async (args) => {
+        const result = await next(args);
+        const response = result.response as Message;
+        if (response.statusCode !== 200) return result;
+        reply = (await buffer(response.body as Readable)).toString();
+        response.body = Readable.from([Buffer.from('{}')]);
+        return result;
+      },
+      { step: 'deserialize', priority: 'low' },
+    );
+    await this.#sdk.send(command);
+    // A write may be answered with nothing, but a listing that is must not pass for an empty one.
+    const parsed: unknown = JSON.parse(reply === '' && !action.includes('Get') ? '{}' : reply);
+    if (!isRecord(parsed)) throw new SyntaxError();
+    return parsed;
+  }
+}

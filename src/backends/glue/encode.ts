@@ -1,0 +1,113 @@
+// Objects arrive here already fitted to `GLUE_CAPABILITIES`.
+import type * as Glue from '@aws-sdk/client-glue';
+import type {
+  CatalogFunction,
+  Column,
+  Database,
+  GlueFields,
+  Partition,
+  PartitionIndex,
+  Storage,
+  Table,
+} from '../../model/objects.js';
+import { packSkew } from '../../model/skew-packing.js';
+import { getOrCreate } from '../../support/collections.js';
+import type { Wire } from './client.js';
+
+/** Only the named fields go back to Glue, so a snapshot cannot slip a link or anything else into a write. */
+function carried<T>(fields: GlueFields | undefined, ...names: (keyof T & string)[]): Partial<Wire<T>> {
+  return Object.fromEntries(names.map((name) => [name, fields?.[name]])) as Partial<Wire<T>>;
+}
+
+function column({ name, type, comment, parameters }: Column): Wire<Glue.Column> {
+  return { Name: name, Type: type, Comment: comment, Parameters: parameters };
+}
+
+const encoded = new WeakMap<Storage, Wire<Glue.StorageDescriptor>>();
+
+function storageFields(storage: Storage): Wire<Glue.StorageDescriptor> {
+  const { serde } = storage;
+  // Hive's client for Glue throws on a descriptor without skew information, even empty.
+  const skew = packSkew(storage.skew ?? { columns: [], values: [], locations: [] });
+  return {
+    ...carried<Glue.StorageDescriptor>(storage.glue, 'AdditionalLocations', 'SchemaReference'),
+    Columns: storage.columns.map(column),
+    InputFormat: storage.inputFormat,
+    OutputFormat: storage.outputFormat,
+    Compressed: storage.compressed,
+    StoredAsSubDirectories: storage.storedAsSubDirectories,
+    NumberOfBuckets: storage.bucketCount,
+    BucketColumns: storage.bucketColumns,
+    SortColumns: storage.sortColumns.map(({ name, ascending }) => ({ Column: name, SortOrder: Number(ascending) })),
+    SerdeInfo: { Name: serde.name, SerializationLibrary: serde.library, Parameters: serde.parameters },
+    Parameters: storage.parameters,
+    SkewedInfo: {
+      SkewedColumnNames: skew.columns,
+      SkewedColumnValues: skew.values,
+      SkewedColumnValueLocationMaps: skew.locations,
+    },
+  };
+}
+
+function descriptor({ storage, location }: Table | Partition): Wire<Glue.StorageDescriptor> | undefined {
+  return storage && { ...getOrCreate(encoded, storage, () => storageFields(storage)), Location: location };
+}
+
+export function databaseInput({ name, description, location, parameters, glue }: Database): Wire<Glue.DatabaseInput> {
+  return {
+    ...carried<Glue.DatabaseInput>(glue, 'CreateTableDefaultPermissions'),
+    Name: name,
+    Description: description,
+    LocationUri: location || undefined,
+    Parameters: parameters,
+  };
+}
+
+export function tableInput(table: Table): Wire<Glue.TableInput> {
+  return {
+    ...carried<Glue.TableInput>(table.glue, 'Description', 'LastAnalyzedTime'),
+    Name: table.name,
+    TableType: table.type,
+    Owner: table.owner,
+    LastAccessTime: table.lastAccessTime,
+    Retention: table.retention,
+    StorageDescriptor: descriptor(table),
+    PartitionKeys: table.partitionKeys.map(column),
+    Parameters: table.parameters,
+    ViewOriginalText: table.viewOriginalText,
+    ViewExpandedText: table.viewExpandedText,
+  };
+}
+
+export function indexInput({ name, keys }: PartitionIndex): Wire<Glue.PartitionIndex> {
+  return { IndexName: name, Keys: keys };
+}
+
+export function partitionInput(partition: Partition): Wire<Glue.PartitionInput> {
+  const { values, parameters, lastAccessTime, glue } = partition;
+  return {
+    ...(glue && carried<Glue.PartitionInput>(glue, 'LastAnalyzedTime')),
+    Values: values,
+    StorageDescriptor: descriptor(partition),
+    Parameters: parameters,
+    LastAccessTime: lastAccessTime,
+  };
+}
+
+export function functionInput({
+  name,
+  className,
+  owner,
+  ownerType,
+  resources,
+  glue,
+}: CatalogFunction): Wire<Glue.UserDefinedFunctionInput> {
+  return {
+    ...carried<Glue.UserDefinedFunctionInput>(glue, 'FunctionType'),
+    FunctionName: name,
+    ClassName: className,
+    OwnerName: owner,
+    OwnerType: ownerType ?? 'USER',
+    ResourceUris: resources.map(({ type, uri }) => ({ ResourceType: type, Uri: uri })),
+  };
+}

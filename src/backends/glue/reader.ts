@@ -1,0 +1,176 @@
+import type * as Glue from '@aws-sdk/client-glue';
+import { undefinedIfAbsent } from '../../catalog/batches.js';
+import type { CatalogReader, TableEntry } from '../../catalog/catalog.js';
+import { identity } from '../../catalog/identity.js';
+import { interleave, type Page, pagesOf } from '../../cloud/paging.js';
+import { required } from '../../cloud/transport-errors.js';
+import { StorageSharer } from '../../model/normalize.js';
+import type { CatalogFunction, Database, Partition, Table } from '../../model/objects.js';
+import { isPartitioned } from '../../model/table-traits.js';
+import { chunks, collectPages } from '../../support/collections.js';
+import { allFinished, backOff } from '../../support/concurrency.js';
+import { explain, failsAlone, hasCode, MetaferryError } from '../../support/errors.js';
+import type { GlueClient, Wire } from './client.js';
+import { decodeDatabase, decodeFunction, decodeIndexes, decodePartition, decodeTable } from './decode.js';
+
+const PARTITIONS_PER_CALL = 1000;
+const MOST_SEGMENTS = 10;
+const TRIES_WITHOUT_PROGRESS = 5;
+
+/** Glue has no snapshots: each call sees the catalog as it is then. */
+export class GlueReader implements CatalogReader {
+  readonly #client: GlueClient;
+  readonly #warn: (message: string) => void;
+
+  constructor(client: GlueClient, warn: (message: string) => void) {
+    this.#client = client;
+    this.#warn = warn;
+  }
+
+  /** Each database says which account's catalog it is in. One that has none has nothing for a job to own. */
+  async identities(): Promise<string[]> {
+    const { region, catalogId } = this.#client.address;
+    if (catalogId !== undefined) return [identity('glue', region, catalogId)];
+    for await (const [first] of this.#databasePages()) return [identity('glue', region, first?.CatalogId ?? '')];
+    return [identity('glue', region)];
+  }
+
+  async databases(): Promise<Database[]> {
+    return (await collectPages(this.#databasePages())).map(decodeDatabase);
+  }
+
+  async *tables(database: string, accept: (name: string) => boolean): AsyncIterable<TableEntry[]> {
+    const pages = pagesOf(async (NextToken) => {
+      const reply = await this.#client.call('GetTables', { DatabaseName: database, NextToken, MaxResults: 100 });
+      return { items: reply.TableList ?? [], next: reply.NextToken };
+    });
+    for await (const page of pages) {
+      const tables = page.filter(({ Name }) => accept(Name ?? '')).map((table) => decodeTable(database, table));
+      const completed = tables.map((table) =>
+        this.#withIndexes(table).catch((error: unknown) => {
+          if (!failsAlone(error)) throw error;
+          return { database, name: table.name, unreadable: explain(error) };
+        }),
+      );
+      yield await allFinished(completed);
+    }
+  }
+
+  async table(database: string, name: string): Promise<Table | undefined> {
+    const reply = await this.#client.call('GetTable', { DatabaseName: database, Name: name }).catch(undefinedIfAbsent);
+    return reply && this.#withIndexes(decodeTable(database, required(reply.Table, 'GetTable')));
+  }
+
+  /** Nothing tells a table's size, so one call is tried first. If that is not all, the table is read in segments. */
+  async *partitions(table: Table): AsyncIterable<readonly Partition[]> {
+    const sharer = new StorageSharer();
+    const fetch = async (
+      Segment: Wire<Glue.Segment> | undefined,
+      NextToken: string | undefined,
+    ): Promise<Page<Partition>> => {
+      const reply = await this.#client.call('GetPartitions', {
+        ...within(table),
+        Segment,
+        NextToken,
+        MaxResults: PARTITIONS_PER_CALL,
+      });
+      return {
+        items: reply.Partitions?.map((partition) => decodePartition(partition, sharer)) ?? [],
+        next: reply.NextToken,
+      };
+    };
+    const TotalSegments = Math.min(MOST_SEGMENTS, this.#client.limiter.ceiling);
+    const first = await fetch(undefined, undefined);
+    // A listing that ends exactly at a page's end still has a token.
+    const second = first.next ? await fetch(undefined, first.next) : undefined;
+    if (!second?.next) {
+      yield [...first.items, ...(second?.items ?? [])];
+      return;
+    }
+    const segments = Array.from({ length: TotalSegments }, (_, SegmentNumber) =>
+      pagesOf((token) => fetch({ SegmentNumber, TotalSegments }, token)),
+    );
+    yield* interleave(segments);
+  }
+
+  async partitionsByValues(table: Table, valueLists: readonly (readonly string[])[]): Promise<Partition[]> {
+    const sharer = new StorageSharer();
+    const found: Partition[] = [];
+    // Glue refuses a whole call for a value that it could not hold, and so does not have.
+    const possible = valueLists.filter((values) => values.every((value) => value !== '' && value.length <= 1024));
+    for (const batch of chunks(possible, PARTITIONS_PER_CALL)) {
+      let wanted: readonly Wire<Glue.PartitionValueList>[] = batch.map((Values) => ({ Values }));
+      for (let stalls = 0; wanted.length > 0; ) {
+        const { Partitions, UnprocessedKeys } = await this.#client.call('BatchGetPartition', {
+          ...within(table),
+          PartitionsToGet: wanted,
+        });
+        found.push(...(Partitions ?? []).map((partition) => decodePartition(partition, sharer)));
+        const deferred = UnprocessedKeys ?? [];
+        if (deferred.length >= wanted.length) {
+          if (++stalls === TRIES_WITHOUT_PROGRESS)
+            throw new MetaferryError(
+              'throttled',
+              `Glue keeps putting off ${deferred.length} of the partitions asked for`,
+              'Run again.',
+            );
+          await backOff(stalls);
+        }
+        wanted = deferred;
+      }
+    }
+    return found;
+  }
+
+  functions(database: string): Promise<CatalogFunction[]> {
+    return collectPages(
+      pagesOf(async (NextToken) => {
+        const reply = await this.#client.call('GetUserDefinedFunctions', {
+          DatabaseName: database,
+          Pattern: '.*',
+          NextToken,
+          MaxResults: 100,
+        });
+        return {
+          items: reply.UserDefinedFunctions?.map((definition) => decodeFunction(database, definition)) ?? [],
+          next: reply.NextToken,
+        };
+      }),
+    );
+  }
+
+  /** Every index that Glue still lists, whatever its state. */
+  indexes(table: Table): Promise<Wire<Glue.PartitionIndexDescriptor>[]> {
+    return collectPages(
+      pagesOf(async (NextToken) => {
+        const reply = await this.#client.call('GetPartitionIndexes', { ...within(table), NextToken });
+        return { items: reply.PartitionIndexDescriptorList ?? [], next: reply.NextToken };
+      }),
+    );
+  }
+
+  async close(): Promise<void> {}
+
+  #databasePages(): AsyncIterable<readonly Wire<Glue.Database>[]> {
+    return pagesOf(async (NextToken) => {
+      const reply = await this.#client.call('GetDatabases', { NextToken, MaxResults: 100 });
+      return { items: reply.DatabaseList ?? [], next: reply.NextToken };
+    });
+  }
+
+  /** Roles made for AWS's scripts may not read indexes. Those are then unknown, which leaves the target's alone. */
+  async #withIndexes(table: Table): Promise<Table> {
+    if (!isPartitioned(table)) return table;
+    try {
+      return { ...table, partitionIndexes: decodeIndexes(await this.indexes(table)) };
+    } catch (error) {
+      if (!hasCode(error, 'denied')) throw error;
+      this.#warn(`Partition indexes in ${this.#client.address.label} cannot be read. Grant glue:GetPartitionIndexes.`);
+      return table;
+    }
+  }
+}
+
+export function within({ database, name }: Table): { DatabaseName: string; TableName: string } {
+  return { DatabaseName: database, TableName: name };
+}

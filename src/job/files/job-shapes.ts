@@ -1,0 +1,148 @@
+// What our own job file may hold. `npm run schema` writes this out as docs/job-file.schema.json.
+import { checkAddress } from '../../backends/open.js';
+import { OBJECT_KINDS } from '../../model/objects.js';
+import { parseDropLimit } from '../../plan/guards.js';
+import { PartitionFilter } from '../../policy/partition-filter.js';
+import { parsePolicy } from '../../policy/policy.js';
+import { LocationMap, type Mapping, splitMapping } from '../../rewrite/location-map.js';
+import { NameMap } from '../../rewrite/name-map.js';
+import { invalidInput } from '../../support/errors.js';
+import { checkJobName } from '../options.js';
+import {
+  checked,
+  described,
+  flag,
+  integer,
+  listOf,
+  namedEntries,
+  oneOf,
+  positiveNumber,
+  record,
+  type Shape,
+  secret,
+  text,
+  textOrMap,
+  validated,
+} from './shapes.js';
+
+export const JOB_FILE_VERSION = 1;
+
+export interface CatalogEntry {
+  readonly address: string;
+  readonly user?: string;
+  readonly password?: string;
+  readonly passwordFile?: string;
+  readonly accessKeyId?: string;
+  readonly accessKeySecret?: string;
+}
+
+const address = validated(text, checkAddress);
+
+export const CATALOG: Shape<CatalogEntry> = textOrMap(
+  checked(address, (value) => ({ address: value })),
+  checked(
+    record(
+      {
+        address: described("The catalog's address, or a snapshot's location", address),
+        user: described('For a database, if the address has none', text),
+        password: described('For a database, if the address has none', secret),
+        passwordFile: described('A file that holds the password', text),
+        accessKeyId: described("For DLF, in place of Alibaba Cloud's credential chain", text),
+        accessKeySecret: described('Its secret', text),
+      },
+      { required: ['address'] },
+    ),
+    ({ lineOf: _, isMeant: __, ...entry }) => {
+      if (!entry.accessKeyId !== !entry.accessKeySecret)
+        throw invalidInput('Give both accessKeyId and accessKeySecret, or neither.');
+      return { ...entry, address: entry.address ?? '' };
+    },
+  ),
+);
+
+const mappings = listOf<Mapping>(
+  textOrMap(
+    checked(text, (value) => {
+      const mapping = splitMapping(value);
+      if (!mapping) throw invalidInput('Write FROM=TO, or { from: FROM, to: TO }.');
+      return mapping;
+    }),
+    checked(record({ from: text, to: text }, { required: ['from', 'to'] }), ({ from = '', to = '' }) => ({ from, to })),
+  ),
+);
+const prefix = validated(text, (tablePrefix) => new NameMap({ tablePrefix }));
+
+const COMMON = {
+  command: described('What the job does. Default: sync', oneOf('sync', 'diff', 'export')),
+  source: described("A catalog's name in this file, or an address", CATALOG),
+  policies: described('--policy', listOf(validated(text, parsePolicy))),
+  strictRegex: described('--strict-regex', flag),
+  excludeTables: described('--exclude-table', listOf(text)),
+  excludeTablePrefixes: described('--exclude-table-prefix', listOf(text)),
+  objects: described('--objects', listOf(oneOf(...OBJECT_KINDS), true)),
+  partitionFilters: described('--partition-filter', listOf(validated(text, (filter) => new PartitionFilter([filter])))),
+  mapLocations: described(
+    '--map-location',
+    validated(mappings, (rules) => new LocationMap(rules)),
+  ),
+  mapDatabases: described(
+    '--map-database',
+    validated(mappings, (mapDatabases) => new NameMap({ mapDatabases })),
+  ),
+  databasePrefix: described('--database-prefix', prefix),
+  tablePrefix: described('--table-prefix', prefix),
+  concurrency: described('--concurrency', integer(1, 256)),
+  rate: described('--rate', positiveNumber),
+};
+
+const COMPARING = {
+  target: described("For sync and diff: a catalog's name in this file, or an address", CATALOG),
+  keepManaged: described('--keep-managed', flag),
+  ignoreParameters: described('--ignore-parameter', listOf(text)),
+  settleMinutes: described('--settle', integer(0, 5_256_000)),
+  hdfsNamespaces: described('--hdfs-namespace', listOf(text)),
+  compareCreateTime: described('--compare-create-time', flag),
+  allPartitions: described('--all-partitions', flag),
+  listLocations: described('--list-locations', flag),
+};
+
+const WRITING = {
+  name: described("--name. Default: the job's key in this file", validated(text, checkJobName)),
+  dryRun: described('--dry-run', flag),
+  prune: described('--prune', flag),
+  maxDrop: described('--max-drop', validated(text, parseDropLimit)),
+  adopt: described('--adopt', flag),
+  records: described('--records', text),
+};
+
+const EXPORTING = {
+  location: described('For export: the folder, s3:// or oss:// location', text),
+  gzip: described('--gzip', flag),
+};
+
+export const KEYS_BY_COMMAND = {
+  sync: Object.keys({ ...COMMON, ...COMPARING, ...WRITING }),
+  diff: Object.keys({ ...COMMON, ...COMPARING }),
+  export: Object.keys({ ...COMMON, ...EXPORTING }),
+};
+
+export const JOB = record(
+  { ...COMMON, ...COMPARING, ...WRITING, ...EXPORTING },
+  { required: ['source'], misspellings: { policy: 'policies', settle: 'settleMinutes' } },
+);
+
+export const JOB_FILE = record(
+  {
+    $schema: text,
+    version: described("The file's format", integer(1, 1000)),
+    catalogs: described('Catalogs by name', namedEntries(CATALOG)),
+    jobs: described('Jobs by name, which run in this order', namedEntries(JOB)),
+  },
+  { required: ['version', 'jobs'] },
+);
+
+export const JOB_FILE_SCHEMA = {
+  $schema: 'http://json-schema.org/draft-07/schema#',
+  title: 'metaferry job file',
+  ...JOB_FILE.schema,
+};

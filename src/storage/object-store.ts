@@ -1,0 +1,128 @@
+import { posix } from 'node:path';
+import { backOff } from '../support/concurrency.js';
+import { hasCode, MetaferryError, messageOf } from '../support/errors.js';
+import type { Sink, Store } from './store.js';
+
+/** The calls of one bucket. Failures are MetaferryErrors; `storage` and `unreachable` ones may pass by themselves. */
+export interface Bucket {
+  /** Such as `s3://lake`. */
+  readonly label: string;
+  list(prefix: string, token: string | undefined): Promise<{ keys: string[]; prefixes: string[]; next?: string }>;
+  /** From `offset` to the end. */
+  get(key: string, offset: number): Promise<AsyncIterable<Uint8Array>>;
+  put(key: string, bytes: Buffer): Promise<void>;
+  /** An empty object. Says false if the key is taken. */
+  putIfAbsent(key: string): Promise<boolean>;
+  startUpload(key: string): Promise<string>;
+  /** Parts count from 1. Gives the part's tag. */
+  uploadPart(key: string, upload: string, part: number, bytes: Buffer): Promise<string>;
+  finishUpload(key: string, upload: string, tags: readonly string[]): Promise<void>;
+  abortUpload(key: string, upload: string): Promise<void>;
+}
+
+const PART_SIZE = 8 << 20;
+const TRIES = 4;
+/** Hidden from Spark, like any name that starts with a dot. */
+const CLAIM = '.metaferry';
+
+/** A prefix in S3 or OSS, seen as a folder. Files stream in both directions. */
+export class ObjectStore implements Store {
+  readonly label: string;
+  readonly #bucket: Bucket;
+  /** Empty, or ending in `/`. */
+  readonly #prefix: string;
+
+  constructor(bucket: Bucket, path: string) {
+    const plain = posix.join('/', path, '.').slice(1);
+    this.#bucket = bucket;
+    this.#prefix = plain === '' ? '' : `${plain}/`;
+    this.label = `${bucket.label}/${plain}`;
+  }
+
+  at(path: string): Store {
+    return new ObjectStore(this.#bucket, this.#prefix + path);
+  }
+
+  async list(): Promise<{ files: string[]; folders: string[] }> {
+    const listing = { files: [] as string[], folders: [] as string[] };
+    for (let token: string | undefined, isFirst = true; isFirst || token; isFirst = false) {
+      const { keys, prefixes, next } = await retrying(() => this.#bucket.list(this.#prefix, token));
+      // Consoles and Hadoop leave empty objects that stand for folders.
+      listing.files.push(
+        ...keys
+          .map((key) => key.slice(this.#prefix.length))
+          .filter((name) => name !== '' && !name.endsWith('_$folder$')),
+      );
+      listing.folders.push(...prefixes.map((prefix) => prefix.slice(this.#prefix.length, -1)));
+      token = next;
+    }
+    return listing;
+  }
+
+  /** A download that is cut goes on from where it was. */
+  async *read(path: string): AsyncIterable<Uint8Array> {
+    const key = this.#prefix + path;
+    for (let offset = 0, tries = 1; ; tries++) {
+      const body = await retrying(() => this.#bucket.get(key, offset));
+      try {
+        for await (const chunk of body) {
+          offset += chunk.length;
+          yield chunk;
+        }
+        return;
+      } catch (error) {
+        if (tries === TRIES)
+          throw new MetaferryError(
+            'storage',
+            `Cannot read ${this.#bucket.label}/${key}: ${messageOf(error)}.`,
+            'Run again.',
+          );
+        await backOff(tries);
+      }
+    }
+  }
+
+  async create(path: string): Promise<Sink> {
+    const [bucket, key] = [this.#bucket, this.#prefix + path];
+    const tags: string[] = [];
+    let upload: string | undefined;
+    let [held, size] = [[] as Uint8Array[], 0];
+    const sendPart = async (): Promise<string> => {
+      const bytes = Buffer.concat(held);
+      const id = upload ?? (await retrying(() => bucket.startUpload(key)));
+      [upload, held, size] = [id, [], 0];
+      if (bytes.length > 0) tags.push(await retrying(() => bucket.uploadPart(key, id, tags.length + 1, bytes)));
+      return id;
+    };
+    return {
+      async write(bytes) {
+        held.push(bytes);
+        size += bytes.length;
+        if (size >= PART_SIZE) await sendPart();
+      },
+      async finish() {
+        if (upload === undefined) return retrying(() => bucket.put(key, Buffer.concat(held)));
+        const id = await sendPart();
+        await retrying(() => bucket.finishUpload(key, id, tags));
+      },
+      async abandon() {
+        if (upload !== undefined) await bucket.abortUpload(key, upload).catch(() => {});
+      },
+    };
+  }
+
+  claim(): Promise<boolean> {
+    return retrying(() => this.#bucket.putIfAbsent(this.#prefix + CLAIM));
+  }
+}
+
+async function retrying<T>(call: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!hasCode(error, 'storage', 'unreachable') || tries === TRIES) throw error;
+      await backOff(tries);
+    }
+  }
+}

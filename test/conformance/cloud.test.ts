@@ -1,0 +1,22 @@
+import { afterAll, expect, test } from 'vitest';
+import { startDlf } from '../stand-ins/dlf.js';
+import { startGlue } from '../stand-ins/glue.js';
+import { conformance } from './suite.js';
+
+const ROUGH = { oddPages: true, throttleEvery: 11, dropReplyEvery: 7, failItemEvery: 211, errorsInside: true };
+
+for (const [name, start] of [
+  ['Glue', startGlue],
+  ['DLF', startDlf],
+]) {
+  const [calm, rough] = [await start(), await start(ROUGH)];
+  afterAll(calm.close);
+  afterAll(rough.close);
+  conformance(name, { empty: () => calm.newCatalog().address, generatedRuns: 20 });
+  conformance(`${name}, paging oddly, throttling, dropping replies and failing items`, {
+    empty: () => rough.newCatalog().address,
+    direct: (work) => rough.behaviour.calmly(work),
+    generatedRuns: 3,
+  });
+  test(`${name} really was rough`, () => expect(rough.behaviour.injected).toBeGreaterThan(100));
+}

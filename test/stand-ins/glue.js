@@ -1,0 +1,208 @@
+// A stand-in for AWS Glue's Data Catalog, with just enough of STS to assume a role.
+import { REQUESTS } from './glue-shapes.js';
+import { Behaviour, Fault, keyOf, listen, now } from './service.js';
+
+const DEFAULT_ACCOUNT = '123456789012';
+
+function find(entries, name) {
+  if (!entries.has(name.toLowerCase())) throw new Fault('EntityNotFoundException', `${name} not found.`);
+  return entries.get(name.toLowerCase());
+}
+
+function add(entries, name, entry) {
+  if (entries.has(name.toLowerCase())) throw new Fault('AlreadyExistsException', `${name} already exists.`);
+  entries.set(name.toLowerCase(), entry);
+}
+
+const remove = (entries, name) => void entries.delete(find(entries, name) && name.toLowerCase());
+const indexOf = ({ IndexName, Keys }) => ({ IndexName, Keys: Keys.map((Name) => ({ Name })), IndexStatus: 'ACTIVE' });
+
+function actions(databases, CatalogId, behaviour, connections) {
+  const database = ({ DatabaseName }) => find(databases, DatabaseName);
+  const table = (input) => find(database(input).tables, input.TableName ?? input.Name ?? input.TableInput.Name);
+  const listing = (field, items, { NextToken, MaxResults = 100 }) => {
+    const page = behaviour.page(items, NextToken, MaxResults);
+    return { [field]: page.items, NextToken: page.next };
+  };
+  const objectsIn = (entries) => [...entries.values()].map(({ object }) => object);
+  const stamped = (input, field = 'Name', old = {}) => ({
+    ...input,
+    [field]: input[field].toLowerCase(),
+    CatalogId,
+    CreateTime: old.CreateTime ?? now(),
+  });
+  const eachPartition = (input, items, valuesField, valuesOf, write) => {
+    const { partitions, object } = table(input);
+    if (items.some((item) => valuesOf(item).length !== object.PartitionKeys.length)) {
+      throw new Fault(
+        'InvalidInputException',
+        'The number of partition keys do not match the number of partition values',
+      );
+    }
+    const Errors = items.flatMap((item) => {
+      const ErrorCode = behaviour.isTurn('failItemEvery')
+        ? 'InternalServiceException'
+        : write(partitions, keyOf(valuesOf(item)), item);
+      return ErrorCode ? [{ [valuesField]: valuesOf(item), ErrorDetail: { ErrorCode, ErrorMessage: ErrorCode } }] : [];
+    });
+    return Errors.length > 0 ? { Errors } : {};
+  };
+  return {
+    GetDatabases: (input) => listing('DatabaseList', objectsIn(databases), input),
+    GetDatabase: ({ Name }) => ({ Database: find(databases, Name).object }),
+    CreateDatabase: ({ DatabaseInput }) =>
+      add(databases, DatabaseInput.Name, { object: stamped(DatabaseInput), tables: new Map(), functions: new Map() }),
+    UpdateDatabase({ Name, DatabaseInput }) {
+      const entry = find(databases, Name);
+      entry.object = stamped(DatabaseInput, 'Name', entry.object);
+    },
+    DeleteDatabase: ({ Name }) => remove(databases, Name),
+
+    GetTables: (input) => listing('TableList', objectsIn(database(input).tables), input),
+    GetTable: (input) => ({ Table: table(input).object }),
+    CreateTable: ({ TableInput, PartitionIndexes = [], ...input }) =>
+      add(database(input).tables, TableInput.Name, {
+        object: { ...stamped(TableInput), VersionId: '0' },
+        partitions: new Map(),
+        indexes: PartitionIndexes.map(indexOf),
+        archived: 0,
+      }),
+    UpdateTable(input) {
+      const entry = table(input);
+      const { VersionId, PartitionKeys } = entry.object;
+      if ((input.VersionId ?? VersionId) !== VersionId)
+        throw new Fault('ConcurrentModificationException', 'Update table failed due to concurrent modifications.');
+      const types = (keys) => keyOf(keys.map(({ Name, Type }) => [Name, Type]));
+      if (entry.indexes.length > 0 && types(PartitionKeys) !== types(input.TableInput.PartitionKeys)) {
+        throw new Fault(
+          'InvalidInputException',
+          'Partition keys cannot be changed when indexes are enabled on the table',
+        );
+      }
+      entry.object = { ...stamped(input.TableInput, 'Name', entry.object), VersionId: String(Number(VersionId) + 1) };
+      entry.archived += Number(!input.SkipArchive);
+    },
+    DeleteTable: (input) => remove(database(input).tables, input.Name),
+
+    GetPartitions({ Segment: { SegmentNumber = 0, TotalSegments = 1 } = {}, ...input }) {
+      return listing(
+        'Partitions',
+        [...table(input).partitions.values()].filter((_, index) => index % TotalSegments === SegmentNumber),
+        input,
+      );
+    },
+    BatchGetPartition(input) {
+      const { partitions } = table(input);
+      const served = behaviour.faults.oddPages ? Math.ceil(input.PartitionsToGet.length / 2) : Infinity;
+      const Partitions = input.PartitionsToGet.slice(0, served).flatMap(
+        ({ Values }) => partitions.get(keyOf(Values)) ?? [],
+      );
+      return { Partitions, UnprocessedKeys: input.PartitionsToGet.slice(served) };
+    },
+    BatchCreatePartition: (input) =>
+      eachPartition(
+        input,
+        input.PartitionInputList,
+        'PartitionValues',
+        (item) => item.Values,
+        (all, key, item) =>
+          all.has(key) ? 'AlreadyExistsException' : void all.set(key, Object.assign(item, { CreationTime: now() })),
+      ),
+    BatchUpdatePartition: (input) =>
+      eachPartition(
+        input,
+        input.Entries,
+        'PartitionValueList',
+        (item) => item.PartitionValueList,
+        (all, key, item) =>
+          all.has(key)
+            ? void all.set(key, { ...item.PartitionInput, CreationTime: all.get(key).CreationTime })
+            : 'EntityNotFoundException',
+      ),
+    BatchDeletePartition: (input) =>
+      eachPartition(
+        input,
+        input.PartitionsToDelete,
+        'PartitionValues',
+        (item) => item.Values,
+        (all, key) => !all.delete(key) && 'EntityNotFoundException',
+      ),
+
+    GetPartitionIndexes(input) {
+      const entry = table(input);
+      const reply = listing('PartitionIndexDescriptorList', entry.indexes, input);
+      if (!reply.NextToken) entry.indexes = entry.indexes.filter(({ IndexStatus }) => IndexStatus !== 'DELETING');
+      return reply;
+    },
+    CreatePartitionIndex(input) {
+      const { indexes } = table(input);
+      if (indexes.some(({ IndexName }) => IndexName === input.PartitionIndex.IndexName))
+        throw new Fault('AlreadyExistsException');
+      indexes.push(indexOf(input.PartitionIndex));
+    },
+    DeletePartitionIndex(input) {
+      find(new Map(table(input).indexes.map((index) => [index.IndexName, index])), input.IndexName).IndexStatus =
+        'DELETING';
+    },
+
+    GetUserDefinedFunctions: (input) => listing('UserDefinedFunctions', objectsIn(database(input).functions), input),
+    GetUserDefinedFunction: (input) => ({
+      UserDefinedFunction: find(database(input).functions, input.FunctionName).object,
+    }),
+    CreateUserDefinedFunction: ({ FunctionInput, ...input }) =>
+      add(database(input).functions, FunctionInput.FunctionName, { object: stamped(FunctionInput, 'FunctionName') }),
+    UpdateUserDefinedFunction(input) {
+      const entry = find(database(input).functions, input.FunctionName);
+      entry.object = stamped(input.FunctionInput, 'FunctionName', entry.object);
+    },
+    DeleteUserDefinedFunction: (input) => remove(database(input).functions, input.FunctionName),
+    GetConnection: ({ Name }) => ({ Connection: { Name, ConnectionProperties: find(connections, Name) } }),
+  };
+}
+
+/** An access key of twelve digits is that account's; any other belongs to 123456789012. */
+export async function startGlue(faults) {
+  const [behaviour, accounts, connections] = [new Behaviour(faults), new Map(), new Map()];
+  const databasesOf = (account = DEFAULT_ACCOUNT) =>
+    accounts.get(account) ?? accounts.set(account, new Map()).get(account);
+  const server = await listen(async (request, body, response) => {
+    const action = request.headers['x-amz-target']?.replace('AWSGlue.', '');
+    if (!action) return response.end(assumedRole(new URLSearchParams(String(body)).get('RoleArn')));
+    const key = /Credential=([^/]+)/.exec(request.headers.authorization)[1];
+    const input = JSON.parse(body);
+    const account = input.CatalogId ?? (/^\d{12}$/.test(key) ? key : DEFAULT_ACCOUNT);
+    const send = (status, reply) =>
+      response.writeHead(status, { 'content-type': 'application/x-amz-json-1.1' }).end(JSON.stringify(reply));
+    try {
+      if (key === 'revoked')
+        throw new Fault('UnrecognizedClientException', 'The security token included in the request is invalid.');
+      REQUESTS[action](input, action);
+      const reply = await behaviour.serve(action, input, new Fault('ThrottlingException', 'Rate exceeded'), () =>
+        actions(databasesOf(account), account, behaviour, connections)[action](input),
+      );
+      return reply ? send(200, reply) : response.destroy();
+    } catch (error) {
+      if (!(error instanceof Fault)) throw error;
+      return send(error.status, { __type: error.code, Message: error.message });
+    }
+  });
+  let catalogs = 0;
+  return {
+    ...server,
+    behaviour,
+    connections,
+    databasesOf,
+    /** Makes a call past metaferry, as the catalog's own users would. */
+    call: (account, action, input) =>
+      actions(databasesOf(account), account, new Behaviour(), connections)[action](input),
+    newCatalog() {
+      const account = String(100_000_000_000 + ++catalogs);
+      return { account, address: `glue://eu-west-1/${account}?endpoint=${server.endpoint}` };
+    },
+  };
+}
+
+function assumedRole(arn) {
+  const credentials = `<AccessKeyId>${arn.split(':')[4]}</AccessKeyId><SecretAccessKey>dummy</SecretAccessKey><SessionToken>dummy</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration>`;
+  return `<AssumeRoleResponse><AssumeRoleResult><Credentials>${credentials}</Credentials></AssumeRoleResult></AssumeRoleResponse>`;
+}
