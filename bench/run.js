@@ -1,11 +1,13 @@
 // npm run bench [-- SUITE… --tables N --partitions N --rounds N]
+
 import { mkdtempSync, rmSync } from 'node:fs';
 import { cpus, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { benchmarkCloud } from './cloud.js';
 import { benchmarkSql } from './sql.js';
 
-const SUITES = { sql: benchmarkSql };
+const SUITES = { sql: benchmarkSql, cloud: benchmarkCloud };
 const number = (fallback) => ({ type: 'string', default: String(fallback) });
 const { values, positionals } = parseArgs({
   allowPositionals: true,

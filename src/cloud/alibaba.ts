@@ -1,3 +1,5 @@
+import { createRequire } from 'node:module';
+import type Credentials from '@alicloud/credentials';
 import { MetaferryError } from '../support/errors.js';
 
 export interface AccessKey {
@@ -6,10 +8,15 @@ export interface AccessKey {
   readonly securityToken?: string;
 }
 
+/** Alibaba's packages are CommonJS with a `default` export, which each loader of ES modules unwraps its own way. */
+export function requireCommonJs<T>(name: string): T {
+  return createRequire(import.meta.url)(name) as T;
+}
+
 /** The given key, or else whatever Alibaba Cloud's credential chain finds. It renews a role's key by itself. */
 export async function alibabaKeys(given: AccessKey | undefined): Promise<() => Promise<AccessKey>> {
   if (given) return async () => given;
-  const library = (await import('@alicloud/credentials')).default;
+  const library = requireCommonJs<typeof Credentials>('@alicloud/credentials');
   const chain = new library.default();
   return async () => {
     const found = await chain.getCredential().catch(() => undefined);

@@ -38,6 +38,8 @@ export async function diff(options: DiffOptions): Promise<DiffReport> {
     closing(await run.openSource(options.source), (source) =>
       closing(new Spool(), async (spool) => {
         const summary = pipeline.summarize(await pipeline.plan(source, target, capabilities, spool), source, target);
+        if (summary.totals.target.database === 0)
+          run.warn(`${target.label} has none of the selected databases, or does not exist yet.`);
         const problems = summary.notices.filter(isProblem);
         // What the target cannot hold, or holds as an untouchable, is known to differ. Any other failure is a doubt.
         const isInDoubt = problems.some(({ type, code }) => type === 'failure' && code !== 'unsupported');

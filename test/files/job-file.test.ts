@@ -104,7 +104,7 @@ test.each([
 });
 
 test('expands variables after parsing, and needs only those of the jobs that run', async () => {
-  const text = `${CLEAN.replace('007123', '${SECRET}-$${kept}').replace('true', '${PRUNE:-no}')}  other: { source: "\${UNSET}", target: prod }\n`;
+  const text = `${CLEAN.replace('007123', () => '${SECRET}-$${kept}').replace('true', '${PRUNE:-no}')}  other: { source: "\${UNSET}", target: prod }\n`;
   const [{ options }] = await load(text, { SECRET: 'a: b # ${c}\nprune: true' }, 'copy');
   expect([options.source.password, options.prune]).toEqual(['a: b # ${c}\nprune: true-${kept}', false]);
   expect(await problems(text)).toEqual([

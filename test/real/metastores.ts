@@ -9,8 +9,8 @@ import { metastoreDamage } from '../support/metastore-damage.js';
 export const { servers, tls } = inject('real');
 
 /** A new database with Hive's own schema, and plain SQL on it. */
-export async function newMetastore(engine, version, { lowerCase = false } = {}) {
-  const [server, name] = [servers[engine], `m${randomUUID().slice(0, 8)}`];
+export async function newMetastore(engine, version, { lowerCase = false, name = `m${randomUUID().slice(0, 8)}` } = {}) {
+  const server = servers[engine];
   const tables = new RegExp(
     `\\b(${[...Object.keys(METASTORE_TABLES), 'CTLGS', 'KEY_CONSTRAINTS', 'TAB_COL_STATS', 'PART_COL_STATS'].join('|')})\\b`,
     'g',

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { makeCertificate, startDatabase } from '../servers/databases.js';
 import { classPath } from '../servers/hive.js';
+import { cloudClients } from '../servers/moto.js';
 
 // Nothing here outlives the run, so the servers need not wait for the disk.
 const SETTINGS = {
@@ -28,7 +29,7 @@ export default async function setup({ provide }) {
       stops.push(stop);
     }
     // Installed here, once, so that test files do not race to fill the cache.
-    await Promise.all(['2.3', '3.1', '4.0'].map(classPath));
+    await Promise.all([...['2.3', '3.1', '4.0'].map(classPath), cloudClients()]);
     provide('real', { servers, tls });
   } catch (error) {
     await teardown();

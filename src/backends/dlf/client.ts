@@ -1,6 +1,6 @@
-import openApi from '@alicloud/openapi-core';
+import type OpenApi from '@alicloud/openapi-core';
 import type { OpenOptions } from '../../catalog/catalog.js';
-import { type AccessKey, alibabaKeys } from '../../cloud/alibaba.js';
+import { type AccessKey, alibabaKeys, requireCommonJs } from '../../cloud/alibaba.js';
 import { Limiter } from '../../cloud/limiter.js';
 import { transportError } from '../../cloud/transport-errors.js';
 import { isRecord } from '../../support/collections.js';
@@ -10,6 +10,7 @@ import type { DlfAddress } from './address.js';
 import { dlfError } from './errors.js';
 import { type Action, type Reply, ROUTES } from './wire.js';
 
+const openApi = requireCommonJs<typeof OpenApi>('@alicloud/openapi-core');
 const { Config, OpenApiRequest, Params } = openApi.$OpenApiUtil;
 type GenericClient = InstanceType<typeof openApi.default>;
 

@@ -69,7 +69,7 @@ export class GlueClient {
   }
 
   async #send(action: Action, input: object): Promise<unknown> {
-    // Every command has the same stack, and with an empty input none differs in anything else that matters here.
+    // biome-ignore lint/performance/noDynamicNamespaceImportAccess: nothing is bundled, and all commands are alike here.
     const command = new (sdk[`${action}Command`] as typeof sdk.GetDatabasesCommand)({});
     let reply = '';
     command.middlewareStack.add(

@@ -59,7 +59,7 @@ export async function openEmbeddedCatalog(text: string, options: OpenOptions): P
     capabilities: EMBEDDED_CAPABILITIES,
     async read() {
       const found = await find();
-      if (!found) options.warn(`${label} does not exist yet; the first write creates it.`);
+
       return found ? openReader(pool, found, undefined) : EMPTY_READER;
     },
     async write() {

@@ -1,0 +1,34 @@
+import { join } from 'node:path';
+import { pythonEnvironment } from './install.js';
+import { freePort, portIsOpen, run, startServer } from './processes.js';
+
+/** moto with AWS's own Python client, and Alibaba's own client for DLF. */
+export const cloudClients = () =>
+  pythonEnvironment('cloud-clients-1', 'moto[server]==5.1.22', 'alibabacloud-datalake20200710==1.2.3');
+
+/** Runs a Python program with `input` as JSON in the variable `given`, and gives the JSON that it prints. */
+export async function python(program, input = {}) {
+  const prelude = 'import json, sys\ngiven = json.load(sys.stdin)\n';
+  return JSON.parse(
+    await run(join(await cloudClients(), 'bin/python'), ['-c', prelude + program], { input: JSON.stringify(input) }),
+  );
+}
+
+/** `boto(service, method, arguments)` calls it through boto3. Bytes come back as base64, and times as text. */
+export async function startMoto(scratch) {
+  const port = await freePort();
+  const args = ['-H', '127.0.0.1', '-p', String(port)];
+  const stop = await startServer(join(await cloudClients(), 'bin/moto_server'), args, {
+    log: join(scratch, 'moto.log'),
+    ready: () => portIsOpen(port),
+  });
+  const endpoint = `http://127.0.0.1:${port}`;
+  const program = `
+import base64, boto3
+client = boto3.client(given['service'], endpoint_url=given['endpoint'], region_name=given['region'])
+reply = getattr(client, given['method'])(**given['arguments'])
+print(json.dumps(reply, default=lambda v: base64.b64encode(v).decode() if isinstance(v, bytes) else v.read().decode() if hasattr(v, 'read') else str(v)))`;
+  const boto = (service, method, args = {}, region = 'us-east-1') =>
+    python(program, { service, method, arguments: args, endpoint, region });
+  return { endpoint, boto, stop };
+}
