@@ -6,8 +6,9 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { benchmarkCloud } from './cloud.js';
 import { benchmarkSql } from './sql.js';
+import { benchmarkThrift } from './thrift.js';
 
-const SUITES = { sql: benchmarkSql, cloud: benchmarkCloud };
+const SUITES = { sql: benchmarkSql, cloud: benchmarkCloud, thrift: benchmarkThrift };
 const number = (fallback) => ({ type: 'string', default: String(fallback) });
 const { values, positionals } = parseArgs({
   allowPositionals: true,

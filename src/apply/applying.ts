@@ -5,7 +5,7 @@ import type { ObjectKind, Parameters } from '../model/objects.js';
 import type { Action, CountsByAction } from '../plan/changes.js';
 import type { Comparison } from '../plan/comparison.js';
 import { type Notices, remarkOf } from '../plan/notices.js';
-import type { Plan } from '../plan/plan.js';
+import type { Plan, TableStep } from '../plan/plan.js';
 import { closing } from '../support/concurrency.js';
 import { explain, failsAlone, hasCode, MetaferryError, throwIfInterrupted } from '../support/errors.js';
 import type { Journal } from './journal.js';
@@ -21,6 +21,8 @@ export interface Applying {
   readonly meter: Meter;
   readonly applied: CountsByAction;
   readonly notices: Notices;
+  /** The steps whose table itself has been written. */
+  readonly written: Set<TableStep>;
   readonly journal: Journal | undefined;
 }
 
@@ -45,6 +47,26 @@ export async function attempt(
     return false;
   } finally {
     applying.meter.add(1);
+  }
+}
+
+/** Does something more for an object that has been written and counted. Says whether it was done. */
+export async function followUp(
+  applying: Applying,
+  kind: ObjectKind,
+  name: string,
+  field: string | undefined,
+  work: () => Promise<void>,
+): Promise<boolean> {
+  throwIfInterrupted(applying.signal);
+  try {
+    await work();
+    return true;
+  } catch (error) {
+    if (!failsAlone(error)) throw error;
+    applying.notices.add(kind, name, { ...remarkOf(error), field });
+    applying.journal?.written('update', kind, name, explain(error));
+    return false;
   }
 }
 

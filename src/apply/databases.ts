@@ -1,3 +1,4 @@
+import type { CatalogReader } from '../catalog/catalog.js';
 import { changedMeanwhile } from '../catalog/preconditions.js';
 import { isStateKey, ownerOf } from '../model/markers.js';
 import { foldName } from '../model/names.js';
@@ -6,12 +7,29 @@ import { filterParameters } from '../model/parameters.js';
 import type { DatabaseStep } from '../plan/plan.js';
 import { hasCode } from '../support/errors.js';
 import { type Applying, attempt, repeatIfUnknown, requireStillAbsent } from './applying.js';
+import { readBack } from './read-back.js';
 
 /** Says whether the step was done. */
-export function applyDatabase(
-  applying: Applying,
-  { change, sourceName, before, after }: DatabaseStep,
-): Promise<boolean> {
+export async function applyDatabase(applying: Applying, step: DatabaseStep): Promise<boolean> {
+  const [isDone, { name }] = [await write(applying, step), step.change];
+  if (!isDone || step.after === undefined) return isDone;
+  const wanted = step.after;
+  const find = async (reader: CatalogReader): Promise<Database | undefined> => {
+    const found = await (reader.database?.(name) ??
+      reader.databases().then((all) => all.find((one) => one.name === name)));
+    // One that someone else has just created is only a container.
+    return found && ownerOf(found) === ownerOf(wanted) ? found : undefined;
+  };
+  await readBack(applying, 'database', name, wanted, find, (_, marked) =>
+    applying.writer.updateDatabase(name, (current) => ({
+      ...current,
+      parameters: { ...marked.parameters, ...filterParameters(current.parameters, isStateKey) },
+    })),
+  );
+  return true;
+}
+
+function write(applying: Applying, { change, sourceName, before, after }: DatabaseStep): Promise<boolean> {
   const { writer } = applying;
   const { name } = change;
   if (after === undefined) {

@@ -7,6 +7,7 @@ import { countChanges, type Plan, type TableStep } from '../plan/plan.js';
 import { forEachConcurrently } from '../support/concurrency.js';
 import { MetaferryError } from '../support/errors.js';
 import type { Applying } from './applying.js';
+import { applyConstraints } from './constraints.js';
 import { applyDatabase } from './databases.js';
 import { applyFunctions } from './functions.js';
 import type { Journal } from './journal.js';
@@ -46,6 +47,7 @@ export async function applyPlan({ plan, source, target, comparison, context, jou
       applied,
       notices,
       journal,
+      written: new Set(),
     });
     return { applied, notices: notices.list() };
   } catch (error) {
@@ -74,6 +76,7 @@ async function applyInOrder(applying: Applying): Promise<void> {
     applyFunctions(applying, group),
   );
   await tables(({ write, change }) => write !== 'drop' && change.isView === true);
+  await applyConstraints(applying, [...applying.written]);
   await tables(({ write }) => write === 'drop');
   await forEachConcurrently(
     plan.databases.filter(({ after }) => !after),

@@ -15,6 +15,7 @@ import {
   throwIfInterrupted,
 } from '../support/errors.js';
 import { type Applying, backInSource, MOST_TRIES, readAfresh } from './applying.js';
+import { applyStatistics, statisticsChange } from './statistics.js';
 
 type Failures = readonly ItemFailure<Partition>[];
 
@@ -51,21 +52,59 @@ export async function applyPartitions(applying: Applying, step: TableStep, table
     applying.meter.add(items.length);
   };
 
+  /** Statistics follow their partitions; a partition whose statistics fail counts as failed. */
+  const withStatistics = async (
+    transitions: readonly { before?: Partition; after: Partition }[],
+    failures: Failures,
+  ): Promise<Failures> => {
+    const failed = new Set(failures.map(({ item }) => partitionKey(item)));
+    const changes = transitions
+      .flatMap(({ before, after }) => statisticsChange(before, after))
+      .filter(({ partition }) => !failed.has(partitionKey(partition as Partition)));
+    return [
+      ...failures,
+      ...(await applyStatistics(applying, table, changes)).map(({ item, error }) => ({
+        item: item.partition as Partition,
+        error,
+      })),
+    ];
+  };
+
   await eachPage(step.pages.create, (page) => {
     const partitions = getPage(plan.spool, page);
-    return write('create', partitions, async () =>
-      settle(applying, table, await writer.createPartitions(table, partitions)),
-    );
+    return write('create', partitions, async () => {
+      const failures = await settle(
+        applying,
+        table,
+        await writer.createPartitions(table, partitions.map(definitionOf)),
+      );
+      return withStatistics(
+        partitions.map((after) => ({ after })),
+        failures,
+      );
+    });
   });
   await eachPage(step.pages.update, (page) => {
     const [befores, afters] = [getPage(plan.spool, page.before), getPage(plan.spool, page.after)];
-    const updates = afters.map((after, index) => ({ before: befores[index] as Partition, after }));
-    return write('update', afters, async () => settle(applying, table, await writer.updatePartitions(table, updates)));
+    const transitions = afters.map((after, index) => ({ before: befores[index] as Partition, after }));
+    const updates = transitions
+      .map(({ before, after }) => ({ before: definitionOf(before), after: definitionOf(after) }))
+      .filter(({ before, after }) => !applying.comparison.plainlyEqual(before, after));
+    return write('update', afters, async () =>
+      withStatistics(
+        transitions,
+        updates.length > 0 ? await settle(applying, table, await writer.updatePartitions(table, updates)) : [],
+      ),
+    );
   });
   await eachPage(step.pages.drop, (page) => {
     const partitions = getPage(plan.spool, page);
     return write('drop', partitions, () => drop(applying, step, table, partitions));
   });
+}
+
+function definitionOf(partition: Partition): Partition {
+  return partition.statistics ? { ...partition, statistics: undefined } : partition;
 }
 
 /** Reads the partitions that turned out to exist, to be missing or to be in doubt, and writes what each still needs. */

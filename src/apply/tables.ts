@@ -5,8 +5,10 @@ import type { TableStep } from '../plan/plan.js';
 import { chunks, groupBy } from '../support/collections.js';
 import { forEachConcurrently } from '../support/concurrency.js';
 import { failsAlone, type MetaferryError, throwIfInterrupted } from '../support/errors.js';
-import { type Applying, attempt, repeatIfUnknown, requireStillAbsent, writeOrFind } from './applying.js';
+import { type Applying, attempt, followUp, repeatIfUnknown, requireStillAbsent, writeOrFind } from './applying.js';
 import { applyPartitions } from './partitions.js';
+import { readBack } from './read-back.js';
+import { applyStatistics, statisticsChange } from './statistics.js';
 
 const TABLES_PER_BATCH = 100;
 
@@ -26,36 +28,70 @@ export async function applyTables(applying: Applying, steps: readonly TableStep[
   await forEachConcurrently(work, applying.target.concurrency, (run) => run());
 }
 
+/** What the table's own write covers. */
+function definitionOf({ statistics: _, constraints: __, ...definition }: Table): Table {
+  return definition;
+}
+
 async function applyTable(applying: Applying, step: TableStep): Promise<void> {
   const { before, after } = applying.plan.spool.get(step.tables);
   if (before && (step.write === 'drop' || step.write === 'replace') && !(await dropTable(applying, step, before)))
     return;
   if (after === undefined) return;
+  const table = definitionOf(after);
   if (step.write === 'update' && before) {
-    const update = (): Promise<void> => applying.writer.updateTable({ before, after });
-    const done = await attempt(applying, 'update', 'table', step.change.name, () =>
-      writeOrFind(applying, after, update, finder(after)),
-    );
-    if (!done) return;
-  } else if (step.write !== 'none' && !(await createTable(applying, after))) {
+    const update = (): Promise<void> => applying.writer.updateTable({ before, after: table });
+    if (
+      !(await attempt(applying, 'update', 'table', step.change.name, () =>
+        writeOrFind(applying, table, update, finder(table)),
+      ))
+    )
+      return;
+  } else if (step.write !== 'none' && !(await createTable(applying, table))) {
     return;
   }
-  await applyPartitions(applying, step, after);
+  if (step.write !== 'none') await completeTable(applying, step);
+  await applyPartitions(applying, step, table);
 }
 
 async function createBatch(applying: Applying, steps: readonly TableStep[]): Promise<void> {
   throwIfInterrupted(applying.signal);
-  const tables = steps.flatMap((step) => applying.plan.spool.get(step.tables).after ?? []);
-  const failures = await applying.writer.createTables(tables).catch((error: unknown) => {
+  const tables = new Map(
+    steps.map((step) => [definitionOf(applying.plan.spool.get(step.tables).after as Table), step]),
+  );
+  const failures = await applying.writer.createTables([...tables.keys()]).catch((error: unknown) => {
     if (!failsAlone(error)) throw error;
-    return tables.map((item) => ({ item, error }));
+    return [...tables.keys()].map((item) => ({ item, error }));
   });
-  const failed = new Set(failures.map(({ item }) => item));
-  for (const table of tables)
-    if (!failed.has(table)) applying.journal?.written('create', 'table', qualifiedName(table));
-  applying.applied.create.table += tables.length - failures.length;
-  applying.meter.add(tables.length - failures.length);
-  for (const { item, error } of failures) await createTable(applying, item, error);
+  const errors = new Map(failures.map(({ item, error }) => [item, error]));
+  for (const table of tables.keys())
+    if (!errors.has(table)) applying.journal?.written('create', 'table', qualifiedName(table));
+  applying.applied.create.table += tables.size - errors.size;
+  applying.meter.add(tables.size - errors.size);
+  await forEachConcurrently(tables, applying.target.concurrency, async ([table, step]) => {
+    if (!errors.has(table) || (await createTable(applying, table, errors.get(table))))
+      await completeTable(applying, step);
+  });
+}
+
+/** What follows the write of a table itself. Its constraints wait until all the tables are there. */
+async function completeTable(applying: Applying, step: TableStep): Promise<void> {
+  const { before, after } = applying.plan.spool.get(step.tables);
+  if (after === undefined) return;
+  const { name } = step.change;
+  applying.written.add(step);
+  const table = definitionOf(after);
+  await readBack(applying, 'table', name, table, finder(table), (found, marked) =>
+    applying.writer.updateTable({ before: found, after: marked }),
+  );
+  await followUp(applying, 'table', name, 'statistics', async () => {
+    const [failure] = await applyStatistics(
+      applying,
+      table,
+      statisticsChange(step.write === 'update' ? before : undefined, after),
+    );
+    if (failure) throw failure.error;
+  });
 }
 
 /** `firstFailure` is how a first attempt, made as part of a batch, has already ended. */

@@ -1,4 +1,5 @@
 // From an address to a backend. Each is loaded only when an address needs it.
+
 import { statSync } from 'node:fs';
 import type { Catalog, OpenOptions, WritableCatalog } from '../catalog/catalog.js';
 import { invalidInput } from '../support/errors.js';
@@ -6,16 +7,20 @@ import { closest } from '../support/text.js';
 import { parseDlfAddress } from './dlf/address.js';
 import { parseGlueAddress } from './glue/address.js';
 import { parseServerAddress } from './hive-sql/address.js';
+import { parseThriftAddress } from './hive-thrift/address.js';
 
 type Opener = (address: string, options: OpenOptions) => Promise<WritableCatalog>;
 
 const openServer: Opener = async (...args) => (await import('./hive-sql/server-catalog.js')).openServerCatalog(...args);
+
+const openThrift: Opener = async (...args) => (await import('./hive-thrift/catalog.js')).openThrift(...args);
 
 const OPENERS = new Map<string, Opener>([
   ['mysql', openServer],
   ['mariadb', openServer],
   ['postgres', openServer],
   ['postgresql', openServer],
+  ['thrift', openThrift],
   ['glue', async (...args) => (await import('./glue/catalog.js')).openGlue(...args)],
   ['dlf', async (...args) => (await import('./dlf/catalog.js')).openDlf(...args)],
   ['sqlite', async (...args) => (await import('./hive-sql/embedded-catalog.js')).openEmbeddedCatalog(...args)],
@@ -23,13 +28,14 @@ const OPENERS = new Map<string, Opener>([
 
 const SNAPSHOT_SCHEMES = ['file', 's3', 's3a', 's3n', 'oss'];
 const ADDRESSES =
-  'An address starts with mysql://, postgres://, jdbc:, sqlite:, glue:// or dlf://; a snapshot is a folder, s3://… or oss://….';
+  'An address starts with mysql://, postgres://, jdbc:, thrift://, sqlite:, glue:// or dlf://; a snapshot is a folder, s3://… or oss://….';
 
 /** Undefined for the location of a snapshot. */
 function openerFor(address: string): Opener | undefined {
   if (address.trim() === '') throw invalidInput('An address is empty.', ADDRESSES);
   const [, scheme, slashes] = /^(?:jdbc:)?([a-z][a-z0-9+]+):(\/)?/.exec(address.trim().toLowerCase()) ?? [];
-  const opener = OPENERS.get(scheme ?? '');
+  const isSiteFile = (scheme === undefined || scheme === 'file') && /^[^?]*\.xml(\?.*)?$/is.test(address.trim());
+  const opener = isSiteFile ? openThrift : OPENERS.get(scheme ?? '');
   if (opener || SNAPSHOT_SCHEMES.includes(scheme ?? '')) return opener;
   if (slashes !== undefined || /^jdbc:/i.test(address)) {
     const near = closest(scheme ?? '', OPENERS.keys());
@@ -74,6 +80,7 @@ export function openTarget(address: string, options: Omit<OpenOptions, 'role'>):
 /** Refuses a malformed address, without connecting. */
 export function checkAddress(address: string): void {
   if (openerFor(address) === openServer) parseServerAddress(address);
+  else if (/^thrift:/i.test(address)) parseThriftAddress(address);
   else if (/^glue:/i.test(address)) parseGlueAddress(address);
   else if (/^dlf:/i.test(address)) parseDlfAddress(address);
 }

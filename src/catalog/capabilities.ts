@@ -41,6 +41,13 @@ export type Feature =
   | 'partitionIndexes'
   | 'partitionProjection'
   | 'prestoViews'
+  | 'constraints'
+  /** Those that came with Hive 3: unique, not null, default and check. */
+  | 'laterConstraints'
+  | 'bitVectors'
+  | 'histograms'
+  /** Hive's -1 in a column's statistics. */
+  | 'unknownCounts'
   | 'glueFields';
 
 export interface Capabilities {
@@ -58,6 +65,12 @@ export interface Capabilities {
   readonly warehouse?: string;
   /** Location schemes that the target spells another way. */
   readonly schemes?: Readonly<Record<string, string>>;
+  /** What the target puts before a location that has no scheme, such as `hdfs://namenode:8020`. */
+  readonly defaultFileSystem?: string;
+  /** It stores a managed table as an external one that purges its files, as Hive 4 does. */
+  readonly translatesManagedTables?: boolean;
+  /** It may change or ignore parts of a write in ways that cannot be foreseen, so databases and tables are read back. */
+  readonly altersWhatItStores?: boolean;
   readonly keepsCreateTime: boolean;
   readonly gathersFileStatistics: boolean;
   /** A multiple of each of its batch sizes, so that all calls but a table's last are full. Default: 1,000. */

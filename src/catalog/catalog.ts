@@ -1,6 +1,8 @@
 // The contract between the engine and a backend. Nothing in it can ask for a data file to be deleted or moved.
 // Every failure is a MetaferryError. A listing either gives everything or throws: it is never quietly cut short.
-import type { CatalogFunction, Database, ObjectKind, Partition, Table } from '../model/objects.js';
+import type { Constraint } from '../model/constraints.js';
+import type { CatalogFunction, Database, Partition, SelectableKind, Table } from '../model/objects.js';
+import type { ColumnStatistics } from '../model/statistics.js';
 import type { MetaferryError } from '../support/errors.js';
 import type { Capabilities } from './capabilities.js';
 
@@ -37,9 +39,9 @@ export function isUnreadable(entry: TableEntry): entry is UnreadableTable {
 /** What a source that is only part of a catalog knows about. */
 export interface Coverage {
   /** Kinds of which it holds anything at all. */
-  readonly kinds: readonly ObjectKind[];
+  readonly kinds: readonly SelectableKind[];
   /** Whether the absence of such an object proves that the original lacked it. */
-  provesAbsence(kind: ObjectKind, database: string, table?: string): boolean;
+  provesAbsence(kind: SelectableKind, database: string, table?: string): boolean;
 }
 
 /** Calls may overlap. Listings come in no particular order. */
@@ -52,12 +54,20 @@ export interface CatalogReader {
    */
   identities(): Promise<readonly string[]>;
   databases(): Promise<readonly Database[]>;
+  /** For a catalog in which listing them all is costly. Fails with `not-found`. */
+  database?(name: string): Promise<Database>;
   /** `accept` hears of every table in the database, and those that it accepts are read. */
   tables(database: string, accept: (name: string) => boolean): AsyncIterable<readonly TableEntry[]>;
   table(database: string, name: string): Promise<Table | undefined>;
   partitions(table: Table): AsyncIterable<readonly Partition[]>;
   /** Those of the given partitions that exist. */
   partitionsByValues(table: Table, values: readonly (readonly string[])[]): Promise<readonly Partition[]>;
+  tableStatistics(table: Table): Promise<readonly ColumnStatistics[]>;
+  /** A list for each of the partitions, which this reader has just given. */
+  partitionStatistics(
+    table: Table,
+    partitions: readonly Partition[],
+  ): Promise<readonly (readonly ColumnStatistics[])[]>;
   /** For a catalog that can count without reading. */
   countPartitions?(table: Table): Promise<number>;
   functions(database: string): Promise<readonly CatalogFunction[]>;
@@ -67,6 +77,20 @@ export interface CatalogReader {
 export interface Update<T> {
   readonly before: T;
   readonly after: T;
+}
+
+export interface StatisticsChange {
+  /** Left out for the table's own. */
+  readonly partition?: Partition;
+  readonly put: readonly ColumnStatistics[];
+  /** By column. */
+  readonly remove: readonly string[];
+}
+
+export interface ConstraintChange {
+  /** By name. */
+  readonly remove: readonly string[];
+  readonly add: readonly Constraint[];
 }
 
 /** One item of a batch that was not written. The items that are not reported were. */
@@ -94,6 +118,13 @@ export interface CatalogWriter {
   /** A failure's item is the partition as it should have become. */
   updatePartitions(table: Table, updates: readonly Update<Partition>[]): Promise<readonly ItemFailure<Partition>[]>;
   dropPartitions(table: Table, partitions: readonly Partition[]): Promise<readonly ItemFailure<Partition>[]>;
+  /** The methods above write neither statistics nor constraints. */
+  writeStatistics(
+    table: Table,
+    changes: readonly StatisticsChange[],
+  ): Promise<readonly ItemFailure<StatisticsChange>[]>;
+  /** Left out by a catalog that lacks the feature. */
+  writeConstraints?(table: Table, change: ConstraintChange): Promise<void>;
   createFunction(definition: CatalogFunction): Promise<void>;
   updateFunction(update: Update<CatalogFunction>): Promise<void>;
   dropFunction(definition: CatalogFunction): Promise<void>;

@@ -18,6 +18,8 @@ export const EMPTY_READER: CatalogReader = {
   table: async () => undefined,
   async *partitions() {},
   partitionsByValues: async () => [],
+  tableStatistics: async () => [],
+  partitionStatistics: async () => [],
   functions: async () => [],
   close: async () => {},
 };

@@ -2,12 +2,15 @@ import type { CatalogFunction, Database, Table } from '../model/objects.js';
 import { allFinished, Semaphore } from '../support/concurrency.js';
 import { failsAlone, MetaferryError } from '../support/errors.js';
 import { undefinedIfAbsent } from './batches.js';
-import type { CatalogReader, CatalogWriter, ItemFailure, Update } from './catalog.js';
+import type { CatalogReader, CatalogWriter, ItemFailure, StatisticsChange, Update } from './catalog.js';
 import { changedMeanwhile, requireUnchanged } from './preconditions.js';
 
 /** A service's own calls, which check nothing first. One that meets no such object fails with `not-found`. */
 export interface RemoteCalls
-  extends Pick<CatalogWriter, 'createDatabase' | 'createFunction' | `${'create' | 'update' | 'drop'}Partitions`> {
+  extends Pick<
+    CatalogWriter,
+    'createDatabase' | 'createFunction' | 'writeConstraints' | `${'create' | 'update' | 'drop'}Partitions`
+  > {
   getDatabase(name: string): Promise<Database>;
   putDatabase(update: Update<Database>): Promise<void>;
   deleteDatabase(name: string): Promise<void>;
@@ -18,6 +21,7 @@ export interface RemoteCalls
   getFunction(database: string, name: string): Promise<CatalogFunction>;
   putFunction(update: Update<CatalogFunction>): Promise<void>;
   deleteFunction(definition: CatalogFunction): Promise<void>;
+  writeOneStatistics(table: Table, change: StatisticsChange): Promise<void>;
 }
 
 /** Keeps the writer's contract on a service that has no transactions, by reading each object just before its write. */
@@ -25,21 +29,15 @@ export function remoteWriter(reader: CatalogReader, calls: RemoteCalls): Catalog
   const databaseTurn = new Semaphore(1);
   const findFunction = ({ database, name }: CatalogFunction): Promise<CatalogFunction | undefined> =>
     calls.getFunction(database, name).catch(undefinedIfAbsent);
-  const createTable = (item: Table): Promise<ItemFailure<Table>[]> =>
-    calls.createTable(item).then(
-      () => [],
-      (error: unknown) => {
-        if (!failsAlone(error)) throw error;
-        return [{ item, error }];
-      },
-    );
   return {
     createDatabase: (database) => calls.createDatabase(database),
     createFunction: (definition) => calls.createFunction(definition),
     createPartitions: (table, partitions) => calls.createPartitions(table, partitions),
     updatePartitions: (table, updates) => calls.updatePartitions(table, updates),
     dropPartitions: (table, partitions) => calls.dropPartitions(table, partitions),
-    createTables: async (tables) => (await allFinished(tables.map(createTable))).flat(),
+    createTables: (tables) => eachAlone(tables, (table) => calls.createTable(table)),
+    writeStatistics: (table, changes) => eachAlone(changes, (change) => calls.writeOneStatistics(table, change)),
+    writeConstraints: calls.writeConstraints,
 
     updateDatabase: (name, edit) =>
       databaseTurn.run(async () => {
@@ -83,6 +81,19 @@ export function remoteWriter(reader: CatalogReader, calls: RemoteCalls): Catalog
       await calls.deleteFunction(current).catch(undefinedIfAbsent);
     },
   };
+}
+
+async function eachAlone<T>(items: readonly T[], write: (item: T) => Promise<void>): Promise<ItemFailure<T>[]> {
+  const outcomes = items.map((item) =>
+    write(item).then(
+      () => [],
+      (error: unknown) => {
+        if (!failsAlone(error)) throw error;
+        return [{ item, error }];
+      },
+    ),
+  );
+  return (await allFinished(outcomes)).flat();
 }
 
 /** Each table makes several calls at once and holds some pages in memory, so fewer of them fill the ceiling of calls. */

@@ -9,7 +9,7 @@ import type {
   SyncOptions,
 } from '../job/options.js';
 import { readPasswordFile } from '../job/password-file.js';
-import type { ObjectKind } from '../model/objects.js';
+import type { SelectableKind } from '../model/objects.js';
 import type { SelectionOptions } from '../policy/selection.js';
 import { type Mapping, splitMapping } from '../rewrite/location-map.js';
 import type { Console, OutputFlags } from './console.js';
@@ -89,7 +89,7 @@ export function addSelectionFlags(command: Command, withKinds = true): void {
     );
     command.option(
       '--objects <kinds>',
-      'which kinds, from database,table,partition,function (default: all four)',
+      'which kinds, from database,table,partition,function,statistics (default: all but the last)',
       repeated((text) => text.split(',')),
     );
   }
@@ -192,7 +192,7 @@ export function copyOptions(flags: Flags): ScopeOptions & MappingOptions {
   const { objects, mapLocation, mapDatabase, databasePrefix, tablePrefix } = flags;
   return {
     ...selectionOptions(flags),
-    objects: objects as ObjectKind[] | undefined,
+    objects: objects as SelectableKind[] | undefined,
     partitionFilters: flags.partitionFilter,
     ...{ mapLocations: mapLocation, mapDatabases: mapDatabase, databasePrefix, tablePrefix },
   };

@@ -20,6 +20,7 @@ const COMMANDS: readonly CommandDefinition[] = [ls, show, diff, sync, exportComm
 const OVERVIEW = `
 Addresses:
   mysql://user@host:3306/db, postgres://…, jdbc:…  a Hive Metastore's database
+  thrift://host:9083, hive-site.xml                a Hive Metastore's service
   sqlite:FILE                                      an embedded catalog
   glue://REGION[/CATALOG_ID]                       AWS Glue
   dlf://REGION[/CATALOG_ID]                        Alibaba Cloud DLF 1.0

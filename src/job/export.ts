@@ -3,8 +3,9 @@ import { SnapshotWriter } from '../backends/snapshot/writer.js';
 import { type Catalog, type CatalogReader, isUnreadable } from '../catalog/catalog.js';
 import { PartitionSet } from '../catalog/partition-pages.js';
 import { Meter } from '../catalog/progress.js';
+import { withPartitionStatistics, withTableStatistics } from '../catalog/with-statistics.js';
 import { qualifiedName } from '../model/names.js';
-import { type Database, OBJECT_KINDS, type ObjectKind, type Table } from '../model/objects.js';
+import { type Database, SELECTABLE_KINDS, type SelectableKind, type Table } from '../model/objects.js';
 import { isPartitioned } from '../model/table-traits.js';
 import { nameCollision } from '../plan/database-pairs.js';
 import { Notices } from '../plan/notices.js';
@@ -32,7 +33,7 @@ class Exporter {
   readonly #selection: Selection;
   readonly #partitionFilter: PartitionFilter;
   readonly #rewriter: Rewriter;
-  readonly #kinds: readonly ObjectKind[];
+  readonly #kinds: readonly SelectableKind[];
   readonly #notices = new Notices();
   readonly #failures: ExportFailure[] = [];
   readonly #names = new Map<string, string>();
@@ -47,7 +48,7 @@ class Exporter {
     );
     // An object cannot be read back without what contains it.
     const chosen = parseKinds(options.objects);
-    this.#kinds = OBJECT_KINDS.filter(
+    this.#kinds = SELECTABLE_KINDS.filter(
       (kind) => kind === 'database' || chosen.includes(kind) || (kind === 'table' && chosen.includes('partition')),
     );
   }
@@ -170,7 +171,11 @@ class Exporter {
     meter: Meter,
   ): Promise<void> {
     const name = qualifiedName(source);
-    const table = this.#rewriter.table(source, this.#notices.remarksOn('table', name));
+    const hasStatistics = this.#kinds.includes('statistics');
+    const table = this.#rewriter.table(
+      hasStatistics ? await withTableStatistics(reader, source) : source,
+      this.#notices.remarksOn('table', name),
+    );
     this.#claimName('tables', qualifiedName(table), name);
     const partitions = new PartitionSet(spool);
     if (this.#kinds.includes('partition') && isPartitioned(source)) {
@@ -178,7 +183,9 @@ class Exporter {
       const isSelected = this.#partitionFilter.forTable(source);
       for await (const page of reader.partitions(source)) {
         throwIfInterrupted(this.#options.signal);
-        for (const partition of isSelected ? page.filter(isSelected) : page) partitions.add(rewrite(partition));
+        const selected = isSelected ? page.filter(isSelected) : page;
+        for (const partition of hasStatistics ? await withPartitionStatistics(reader, source, selected) : selected)
+          partitions.add(rewrite(partition));
         meter.add(0, page.length);
       }
     }

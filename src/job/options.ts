@@ -1,6 +1,6 @@
 import type { Login } from '../catalog/catalog.js';
 import type { RunContext } from '../catalog/progress.js';
-import { OBJECT_KINDS, type ObjectKind } from '../model/objects.js';
+import { OBJECT_KINDS, SELECTABLE_KINDS, type SelectableKind } from '../model/objects.js';
 import type { ComparisonOptions } from '../plan/comparison.js';
 import type { SelectionOptions } from '../policy/selection.js';
 import type { RewriteOptions } from '../rewrite/rewriter.js';
@@ -18,8 +18,8 @@ export interface ConnectionOptions extends RunContext {
 }
 
 export interface ScopeOptions extends SelectionOptions {
-  /** Default: databases, tables, partitions and functions. */
-  readonly objects?: readonly ObjectKind[];
+  /** Default: databases, tables, partitions and functions, without statistics. */
+  readonly objects?: readonly SelectableKind[];
   /** Conditions such as `dt >= today-7d`. Partitions that fail one are left alone on both sides. */
   readonly partitionFilters?: readonly string[];
 }
@@ -59,19 +59,24 @@ export interface ExportOptions extends ConnectionOptions, ScopeOptions, MappingO
 }
 
 /** Reads names of kinds, in the singular or the plural and in any letter case. */
-export function parseKinds(names: readonly string[] | undefined): readonly ObjectKind[] {
+export function parseKinds(names: readonly string[] | undefined): readonly SelectableKind[] {
   if (names === undefined) return OBJECT_KINDS;
-  if (names.length === 0) throw invalidInput('No kind of object is chosen.', `Choose from ${OBJECT_KINDS.join(', ')}.`);
-  return names.map((name) => {
+  const choices = `Choose from ${SELECTABLE_KINDS.join(', ')}.`;
+  if (names.length === 0) throw invalidInput('No kind of object is chosen.', choices);
+  const kinds = names.map((name) => {
     const word = name.trim().toLowerCase();
-    const kind = OBJECT_KINDS.find((known) => known === word || `${known}s` === word);
+    const kind = SELECTABLE_KINDS.find((known) => known === word || `${known}s` === word);
     if (kind) return kind;
-    const near = closest(word, OBJECT_KINDS);
-    throw invalidInput(
-      `"${name}" is no kind of object.`,
-      near ? `Did you mean ${near}?` : `Choose from ${OBJECT_KINDS.join(', ')}.`,
-    );
+    const near = closest(word, SELECTABLE_KINDS);
+    throw invalidInput(`"${name}" is no kind of object.`, near ? `Did you mean ${near}?` : choices);
   });
+  if (kinds.includes('statistics') && !kinds.includes('table')) {
+    throw invalidInput(
+      'Statistics are copied with their tables and partitions.',
+      'Write --objects table,partition,statistics.',
+    );
+  }
+  return kinds;
 }
 
 export function checkJobName(name: string): string {

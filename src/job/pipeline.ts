@@ -1,6 +1,6 @@
 import type { Capabilities } from '../catalog/capabilities.js';
 import type { Catalog } from '../catalog/catalog.js';
-import type { ObjectKind } from '../model/objects.js';
+import type { SelectableKind } from '../model/objects.js';
 import { Comparison } from '../plan/comparison.js';
 import type { ProblemListener } from '../plan/notices.js';
 import { Ownership, type OwnershipMode } from '../plan/ownership.js';
@@ -35,7 +35,7 @@ type Summary = Omit<DiffReport, 'command' | 'status'>;
 export class Pipeline {
   readonly run: Run;
   readonly #job: Job;
-  readonly #kinds: readonly ObjectKind[];
+  readonly #kinds: readonly SelectableKind[];
   readonly #selection: Selection;
   readonly #partitionFilter: PartitionFilter;
   readonly #rewriter: Rewriter;
@@ -71,7 +71,10 @@ export class Pipeline {
         const kinds = this.#kinds.filter((kind) => known.every((held) => held.includes(kind)));
         // No one expects functions of an export by AWS's script, unless they say so.
         const missed = this.#kinds.filter((kind) => !kinds.includes(kind) && (kind !== 'function' || job.objects));
-        if (missed.length > 0) this.run.warn(`The snapshot holds no ${missed.join('s or ')}s, so those are left out.`);
+        if (missed.length > 0)
+          this.run.warn(
+            `The snapshot holds no ${missed.map((kind) => kind.replace(/s?$/, 's')).join(' or ')}, so those are left out.`,
+          );
         return makePlan({
           isOneCatalog: source.endpoint === target.endpoint && job.ownership !== 'compare',
           partitionFilter: this.#partitionFilter,

@@ -39,3 +39,11 @@ export function pathBelow(prefix: string, location: string): string | undefined 
   const rest = full.slice(root.length);
   return rest === '' || rest.startsWith('/') ? rest : undefined;
 }
+
+/** A location as Hadoop stores it: without doubled slashes, and on the default file system if it names no other. */
+export function qualified(location: string, defaultFileSystem: string): string {
+  const [, scheme, authority = '', path = ''] = /^([a-z][a-z0-9+.-]*:)?(\/\/[^/]*)?(.*)$/is.exec(location) ?? [];
+  if (!path.startsWith('/')) return location;
+  const isDefault = authority.length <= 2 && (scheme === undefined || defaultFileSystem.startsWith(scheme));
+  return (isDefault ? defaultFileSystem : (scheme ?? '') + authority) + path.replace(/\/{2,}/g, '/');
+}

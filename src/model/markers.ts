@@ -1,12 +1,16 @@
 // The `metaferry.*` parameters by which a target remembers which job made what. See docs/formats.md.
+
 import { isRecord } from '../support/collections.js';
 import { MetaferryError } from '../support/errors.js';
+import { sha256 } from '../support/text.js';
+import type { FieldDifference } from './differences.js';
 import type { Parameters } from './objects.js';
 import { filterParameters, getParameter } from './parameters.js';
 
 const PREFIX = 'metaferry.';
 const OWNER = 'metaferry.job';
 const ORIGIN = 'metaferry.source';
+const ACCEPTED = 'metaferry.accepted';
 const MARKER_FORMAT = 'metaferry.format';
 const VERSION = 1;
 /** A database parameter in Hive holds 4,000 characters. */
@@ -37,6 +41,33 @@ export function withOwner<T extends { readonly parameters: Parameters }>(object:
 /** Whether it was copied from something other than `origin`: under another mapping, or before someone renamed it. */
 export function hasOtherOrigin({ parameters }: { readonly parameters: Parameters }, origin: string): boolean {
   return (getParameter(parameters, ORIGIN) ?? asciiName(origin)) !== asciiName(origin);
+}
+
+/** The object with a note that its server stores it with exactly these differences; undefined if it bears no markers. */
+export function withAcceptedDifferences<T extends { readonly parameters: Parameters }>(
+  object: T,
+  differences: readonly FieldDifference[],
+): T | undefined {
+  return ownerOf(object) === undefined
+    ? undefined
+    : { ...object, parameters: { ...object.parameters, [ACCEPTED]: digestOf(differences) } };
+}
+
+export function acceptsDifferences(
+  { parameters }: { readonly parameters?: Parameters },
+  differences: readonly FieldDifference[],
+): boolean {
+  const accepted = parameters && getParameter(parameters, ACCEPTED);
+  return accepted !== undefined && accepted === digestOf(differences);
+}
+
+function digestOf(differences: readonly FieldDifference[]): string {
+  return sha256(
+    differences
+      .map(({ field, before, after }) => JSON.stringify([field, before, after]))
+      .sort()
+      .join(),
+  ).slice(0, 32);
 }
 
 function asciiName(name: string): string {

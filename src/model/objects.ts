@@ -1,4 +1,6 @@
 // Catalog objects are plain, readonly JSON data. Times are epoch seconds; a time that is not set is left out.
+import type { Constraint } from './constraints.js';
+import type { ColumnStatistics } from './statistics.js';
 
 /** Any string can be a key, so read and write these through the functions in `parameters.ts`. */
 export type Parameters = Readonly<Record<string, string>>;
@@ -99,6 +101,10 @@ export interface Table {
   readonly rewriteEnabled?: true;
   /** In the order of their names. Left out by a catalog that has no such thing. */
   readonly partitionIndexes?: readonly PartitionIndex[];
+  /** In the order of their names. Left out by a catalog that has no such thing. */
+  readonly constraints?: readonly Constraint[];
+  /** In the order of their columns' names. Left out when they were not read. */
+  readonly statistics?: readonly ColumnStatistics[];
   /** Set when the entry only points to a table elsewhere; see `Database.link`. */
   readonly link?: string;
   /** The catalog's own version of this definition, for a conditional write. It is never copied or compared. */
@@ -114,6 +120,8 @@ export interface Partition {
   readonly parameters: Parameters;
   readonly createTime?: number;
   readonly lastAccessTime?: number;
+  /** See `Table.statistics`. */
+  readonly statistics?: readonly ColumnStatistics[];
   readonly glue?: GlueFields;
 }
 
@@ -137,6 +145,10 @@ export interface CatalogFunction {
 
 export const OBJECT_KINDS = ['database', 'table', 'partition', 'function'] as const;
 export type ObjectKind = (typeof OBJECT_KINDS)[number];
+
+/** What `--objects` chooses from. Statistics are part of their table or partition, and are left out unless chosen. */
+export const SELECTABLE_KINDS = [...OBJECT_KINDS, 'statistics'] as const;
+export type SelectableKind = (typeof SELECTABLE_KINDS)[number];
 
 export const EMPTY_STORAGE: Storage = {
   columns: [],

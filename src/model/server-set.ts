@@ -29,6 +29,7 @@ export const SERVER_SET = {
     managedLocation: 'only Hive 4 has it',
     owner: 'Glue databases have none, and Hive names the caller',
     partitionIndexes: 'only Glue has them',
+    constraints: 'only Hive has them',
     glue: 'only Glue has these fields',
   },
 } as const;

@@ -2,11 +2,13 @@ import type { Capabilities } from '../catalog/capabilities.js';
 import { differences, type FieldDifference, type Ignored } from '../model/differences.js';
 import { sameLocation } from '../model/locations.js';
 import { isMarker } from '../model/markers.js';
-import type { GlueFields, OwnerType, Parameters, Partition, Storage } from '../model/objects.js';
+import type { GlueFields, OwnerType, Parameters, Partition, Storage, Table } from '../model/objects.js';
 import { filterParameters, getParameter } from '../model/parameters.js';
 import { SERVER_SET } from '../model/server-set.js';
+import { type ColumnStatistics, inColumnOrder } from '../model/statistics.js';
 import { compileGlob } from '../policy/matcher.js';
 import { deepEqual, getOrCreate } from '../support/collections.js';
+import type { Notice } from './changes.js';
 
 export interface ComparisonOptions {
   /** Globs over parameter keys. These cause no change, and an update keeps the target's value. */
@@ -20,6 +22,7 @@ const DECIDE_ON_FILES = /^(EXTERNAL|external\.table\.purge|TRANSLATED_TO_EXTERNA
 
 interface Comparable {
   readonly glue?: GlueFields;
+  readonly statistics?: readonly ColumnStatistics[];
   readonly parameters?: Parameters;
   readonly createTime?: number;
   readonly owner?: string;
@@ -77,7 +80,8 @@ export class Comparison {
       sameLocation(current.location, desired.location) &&
       this.#sameParameters(current.parameters, desired.parameters) &&
       this.#storagesAgree(current.storage, desired.storage) &&
-      deepEqual(current.glue, desired.glue)
+      deepEqual(current.glue, desired.glue) &&
+      deepEqual(current.statistics, desired.statistics)
     );
   }
 
@@ -96,4 +100,25 @@ export class Comparison {
 
 function targetsOwn(glue: GlueFields): GlueFields {
   return Object.fromEntries(Object.keys(SERVER_SET.glueFields).map((name) => [name, glue[name]]));
+}
+
+/** For a run that drops nothing: the object with the target's statistics of any column for which it has none itself. */
+export function keepingStatistics<T extends Table | Partition>(current: T | undefined, desired: T): T {
+  if (!current?.statistics?.length || desired.statistics === undefined) return desired;
+  const stillApply = current.statistics.filter(({ column, type }) =>
+    desired.storage?.columns.some((one) => one.name === column && one.type === type),
+  );
+  return { ...desired, statistics: inColumnOrder([...stillApply, ...desired.statistics]) };
+}
+
+export function serverChangeRemarks(
+  found: readonly FieldDifference[],
+): Pick<Notice, 'type' | 'code' | 'field' | 'message'>[] {
+  const quoted = (value: string | undefined): string => (value === undefined ? 'nothing' : `"${value.slice(0, 200)}"`);
+  return found.map(({ field, before, after }) => ({
+    type: 'loss',
+    code: 'changed-by-server',
+    field,
+    message: `the server keeps ${quoted(before)} when it is sent ${quoted(after)}`,
+  }));
 }

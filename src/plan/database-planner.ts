@@ -6,7 +6,7 @@ import type { Change } from './changes.js';
 import type { DatabasePair } from './database-pairs.js';
 import { describeOwner } from './ownership.js';
 import type { DatabaseStep } from './plan.js';
-import { type Planning, provesAbsence, whyKept } from './planning.js';
+import { mendable, type Planning, provesAbsence, whyKept } from './planning.js';
 
 const UNHEARD: Remarks = { warn() {}, lose() {} };
 const NEVER_DROPPED = ['default', 'sys', 'information_schema'];
@@ -52,7 +52,8 @@ export function planDatabase(planning: Planning, pair: DatabasePair, source: Dat
       after: ownership.mark(fitter.newDatabase(desired), sourceName),
     };
   }
-  const { after, differences } = planning.comparison.reconcile(current, desired);
+  const { after, ...found } = planning.comparison.reconcile(current, desired);
+  const differences = mendable(notices, 'database', name, current, found.differences);
   if (differences.length === 0 && !ownership.needsMark(current, sourceName)) return undefined;
   const change: Change = { ...changeOf(pair, 'update'), differences, adopted: !isOwned || undefined };
   return { change, sourceName, before: current, after: ownership.mark(after, sourceName) };

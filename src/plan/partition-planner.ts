@@ -1,6 +1,7 @@
 import type { CatalogReader } from '../catalog/catalog.js';
 import { type PageRef, PartitionSet, putPage } from '../catalog/partition-pages.js';
 import type { Meter } from '../catalog/progress.js';
+import { withPartitionStatistics } from '../catalog/with-statistics.js';
 import type { FieldDifference } from '../model/differences.js';
 import { pathBelow } from '../model/locations.js';
 import { partitionKey, partitionName, qualifiedName } from '../model/names.js';
@@ -11,9 +12,10 @@ import { allFinished } from '../support/concurrency.js';
 import { failsAlone, MetaferryError, throwIfInterrupted } from '../support/errors.js';
 import type { Spool } from '../support/spool.js';
 import type { Action, LocationPair, PartitionChange, PartitionChanges } from './changes.js';
+import { keepingStatistics } from './comparison.js';
 import { type Notices, remarkOf } from './notices.js';
 import type { PartitionPages } from './plan.js';
-import { NEEDS_PRUNE, NOT_COVERED, type Planning, provesAbsence } from './planning.js';
+import { dropsStatistics, NEEDS_PRUNE, NOT_COVERED, type Planning, provesAbsence } from './planning.js';
 
 const USUAL_PAGE_SIZE = 1000;
 const LISTED_OF_EACH_ACTION = 3;
@@ -57,7 +59,7 @@ export async function planPartitions(
 }
 
 async function readAll(
-  { spool, context }: Planning,
+  { spool, context, kinds }: Planning,
   reader: CatalogReader,
   table: Table | undefined,
   isSelected: ((partition: Partition) => boolean) | undefined,
@@ -67,7 +69,11 @@ async function readAll(
   if (table === undefined || !isPartitioned(table)) return set;
   for await (const page of reader.partitions(table)) {
     throwIfInterrupted(context.signal);
-    for (const partition of isSelected ? page.filter(isSelected) : page) set.add(partition);
+    const selected = isSelected ? page.filter(isSelected) : page;
+    for (const partition of kinds.includes('statistics')
+      ? await withPartitionStatistics(reader, table, selected)
+      : selected)
+      set.add(partition);
     meter?.add(0, page.length);
   }
   return set;
@@ -101,6 +107,7 @@ class PartitionPlanner {
   readonly #planning: Planning;
   readonly #subject: PartitionSubject;
   readonly #tableName: string;
+  readonly #dropsStatistics: boolean;
   readonly #desire: (source: Partition) => Partition;
   readonly #pages: Record<Action | 'before', PageWriter>;
   readonly #listed: PartitionChange[] = [];
@@ -109,6 +116,7 @@ class PartitionPlanner {
   constructor(planning: Planning, subject: PartitionSubject) {
     this.#planning = planning;
     this.#subject = subject;
+    this.#dropsStatistics = dropsStatistics(planning, subject.source);
     this.#tableName = qualifiedName(subject.desired);
     const remarks = subject.notices.remarksOn('partition', this.#tableName);
     const rewrite = planning.rewriter.partitions(remarks);
@@ -154,7 +162,7 @@ class PartitionPlanner {
   }
 
   #compareOne(source: Partition, current: Partition | undefined): void {
-    const desired = this.#desire(source);
+    const desired = keepingStatistics(this.#dropsStatistics ? undefined : current, this.#desire(source));
     const { comparison, settling } = this.#planning;
     if (current && comparison.plainlyEqual(current, desired)) return;
     const update = current && { before: current, ...comparison.reconcile(current, desired) };

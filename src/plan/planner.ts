@@ -1,4 +1,5 @@
 import { Meter } from '../catalog/progress.js';
+import { withTableStatistics } from '../catalog/with-statistics.js';
 import { foldName } from '../model/names.js';
 import { compareText } from '../support/collections.js';
 import { allFinished, forEachConcurrently } from '../support/concurrency.js';
@@ -111,6 +112,13 @@ async function planPair(planning: Planning, pair: TablePair, meter: Meter): Prom
     return undefined;
   }
   const [source, current] = [pair.source, pair.current].map((table) => table && planning.spool.get(table));
+  if (source && planning.kinds.includes('statistics')) {
+    const [from, to] = await allFinished([
+      withTableStatistics(planning.source, source),
+      current && withTableStatistics(planning.target, current),
+    ]);
+    return planTable(planning, pair.name, from, to, meter);
+  }
   if (source) return planTable(planning, pair.name, source, current, meter);
   return current && planLeftover(planning, pair.sourceName, current);
 }

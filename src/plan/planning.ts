@@ -1,14 +1,16 @@
 import type { Capabilities } from '../catalog/capabilities.js';
 import type { CatalogReader } from '../catalog/catalog.js';
 import type { RunContext } from '../catalog/progress.js';
-import type { ObjectKind } from '../model/objects.js';
+import type { FieldDifference } from '../model/differences.js';
+import { acceptsDifferences } from '../model/markers.js';
+import type { ObjectKind, Parameters, SelectableKind } from '../model/objects.js';
 import type { PartitionFilter } from '../policy/partition-filter.js';
 import type { Selection } from '../policy/selection.js';
 import type { Rewriter } from '../rewrite/rewriter.js';
 import { failsAlone } from '../support/errors.js';
 import type { Spool } from '../support/spool.js';
 import type { Counts, Notice } from './changes.js';
-import type { Comparison } from './comparison.js';
+import { type Comparison, serverChangeRemarks } from './comparison.js';
 import { type Notices, type ProblemListener, remarkOf } from './notices.js';
 import { describeOwner, type Ownership } from './ownership.js';
 import type { Settling } from './settling.js';
@@ -20,7 +22,7 @@ export interface PlanInput {
   readonly isOneCatalog: boolean;
   readonly target: CatalogReader;
   readonly capabilities: Capabilities;
-  readonly kinds: readonly ObjectKind[];
+  readonly kinds: readonly SelectableKind[];
   readonly selection: Selection;
   readonly partitionFilter: PartitionFilter;
   readonly settling: Settling;
@@ -99,7 +101,7 @@ export const NEEDS_PRUNE: Reason = {
   message: 'gone from the source; --prune drops it',
 };
 
-export function provesAbsence({ source }: Planning, kind: ObjectKind, database: string, table?: string): boolean {
+export function provesAbsence({ source }: Planning, kind: SelectableKind, database: string, table?: string): boolean {
   return source.coverage?.provesAbsence(kind, database, table) ?? true;
 }
 
@@ -109,4 +111,24 @@ export function ownerConflict(owner: string | undefined): Reason {
     code: 'not-owned',
     message: `it differs from the source, and ${describeOwner(owner)}. --adopt takes it over.`,
   };
+}
+
+/** Whether statistics that only the target has are to go. */
+export function dropsStatistics(planning: Planning, { database, name }: { database: string; name: string }): boolean {
+  return planning.prune && provesAbsence(planning, 'statistics', database, name);
+}
+
+/** The differences that a write would mend. Those that the server made itself are told as losses instead. */
+export function mendable(
+  notices: Notices,
+  kind: ObjectKind,
+  name: string,
+  current: { readonly parameters: Parameters },
+  differences: readonly FieldDifference[],
+): readonly FieldDifference[] {
+  const isApart = ({ field }: FieldDifference): boolean => /^(statistics|constraints)\./.test(field);
+  const own = differences.filter((difference) => !isApart(difference));
+  if (own.length === 0 || !acceptsDifferences(current, own)) return differences;
+  for (const remark of serverChangeRemarks(own)) notices.add(kind, name, remark);
+  return differences.filter(isApart);
 }

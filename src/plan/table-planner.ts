@@ -7,10 +7,11 @@ import type { Table } from '../model/objects.js';
 import { dataLocation, isPartitioned, isView, whyUntouchable } from '../model/table-traits.js';
 import { Fitter } from '../rewrite/fitter.js';
 import type { LocationPair, Notice, PartitionChanges } from './changes.js';
+import { keepingStatistics } from './comparison.js';
 import { Notices } from './notices.js';
 import { type PartitionPlan, planPartitions } from './partition-planner.js';
 import { NO_PAGES, type TableStep } from './plan.js';
-import { ownerConflict, type Planning, provesAbsence, whyKept } from './planning.js';
+import { dropsStatistics, mendable, ownerConflict, type Planning, provesAbsence, whyKept } from './planning.js';
 
 const HOLDS_FILTERED = {
   type: 'kept',
@@ -47,7 +48,7 @@ export async function planTable(
   const notices = new Notices(planning.onProblem);
   const remarks = notices.remarksOn('table', name);
   const desired = new Fitter(planning.capabilities, remarks).table(planning.rewriter.table(source, remarks));
-  const { write, after, differences } = judge(planning, qualifiedName(source), desired, current);
+  const { write, after, differences } = judge(planning, source, desired, current);
   const mayChange = current === undefined || ownership.owns(current) || (ownership.adopts && kinds.includes('table'));
   if (current && !mayChange && write !== 'none') return leaveAlone({ ...ownerConflict(ownerOf(current)), differences });
   const isRecreated = write === 'replace';
@@ -164,14 +165,13 @@ function whyLeftAlone(
   return undefined;
 }
 
-function judge(
-  { comparison, ownership, kinds }: Planning,
-  origin: string,
-  desired: Table,
-  current: Table | undefined,
-): Verdict {
+function judge(planning: Planning, source: Table, desired: Table, current: Table | undefined): Verdict {
+  const { comparison, ownership, kinds } = planning;
+  const origin = qualifiedName(source);
   if (current === undefined) return { write: 'create', after: ownership.mark(desired, origin), differences: [] };
-  const { after, differences } = comparison.reconcile(current, desired, 'table');
+  const wanted = dropsStatistics(planning, source) ? desired : keepingStatistics(current, desired);
+  const { after, ...found } = comparison.reconcile(current, wanted, 'table');
+  const differences = mendable(planning.notices, 'table', qualifiedName(desired), current, found.differences);
   const keys = ({ partitionKeys }: Table): string => JSON.stringify(partitionKeys.map(({ name }) => name));
   if (keys(current) !== keys(desired) || isView(current) !== isView(desired)) {
     return { write: 'replace', after: ownership.mark(desired, origin), differences };

@@ -1,5 +1,5 @@
 import type { Capabilities, Feature, TextField } from '../catalog/capabilities.js';
-import { schemeOf, withoutTrailingSlash } from '../model/locations.js';
+import { qualified, schemeOf, withoutTrailingSlash } from '../model/locations.js';
 import { partitionName } from '../model/names.js';
 import {
   type CatalogFunction,
@@ -17,6 +17,7 @@ import { hasIncompleteSparkSchema } from '../model/spark-schema.js';
 import { isView } from '../model/table-traits.js';
 import { getOrCreate } from '../support/collections.js';
 import { MetaferryError } from '../support/errors.js';
+import { fitConstraints, fitStatistics } from './fit-extras.js';
 import type { Remarks } from './remarks.js';
 import { fitComment, whyUnfit } from './text-limits.js';
 import { isPrestoView } from './view-text.js';
@@ -87,6 +88,8 @@ export class Fitter {
         indexes?.length === 0 && this.#lacks('partitionIndexes')
           ? undefined
           : this.#ifHeld('partitionIndexes', 'partitionIndexes', indexes),
+      constraints: fitConstraints(table, this.#target, this.#remarks),
+      statistics: fitStatistics(table, this.#target, this.#remarks),
       glue: this.#glue('glue', table.glue),
     };
   }
@@ -109,6 +112,7 @@ export class Fitter {
       parameters: this.#parameters('partition', 'parameters', partition.parameters),
       createTime: partition.createTime,
       lastAccessTime: partition.lastAccessTime,
+      statistics: fitStatistics(partition, this.#target, this.#remarks),
       glue: this.#glue('glue', partition.glue),
     };
   }
@@ -132,7 +136,15 @@ export class Fitter {
   #asHiveHoldsIt(table: Table): Table {
     const storage = table.storage ?? EMPTY_STORAGE;
     if (isView(table)) return { ...table, storage };
-    if (table.type === 'MANAGED_TABLE' && !isFlagSet(table.parameters, 'EXTERNAL')) return { ...table, storage };
+    if (table.type === 'MANAGED_TABLE' && !isFlagSet(table.parameters, 'EXTERNAL')) {
+      if (!this.#target.translatesManagedTables) return { ...table, storage };
+      this.#remarks.lose(
+        'type',
+        'the target stores a managed table that is not ACID as an external one that purges its files',
+      );
+      const translated = { EXTERNAL: 'TRUE', 'external.table.purge': 'TRUE', TRANSLATED_TO_EXTERNAL: 'TRUE' };
+      return { ...table, storage, type: 'EXTERNAL_TABLE', parameters: { ...table.parameters, ...translated } };
+    }
     if (table.type && table.type !== 'MANAGED_TABLE' && table.type !== 'EXTERNAL_TABLE') {
       this.#remarks.lose('type', `Hive knows no table type ${table.type}, so it becomes EXTERNAL_TABLE`);
     }
@@ -239,7 +251,9 @@ export class Fitter {
   }
 
   #location(limit: TextField, field: string, location: string | undefined): string | undefined {
-    return location ? this.#text(limit, field, this.#withTargetScheme(location)) : undefined;
+    if (!location) return undefined;
+    const { defaultFileSystem: root } = this.#target;
+    return this.#text(limit, field, root === undefined ? this.#withTargetScheme(location) : qualified(location, root));
   }
 
   #withTargetScheme(location: string): string {

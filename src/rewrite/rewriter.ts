@@ -1,3 +1,4 @@
+import type { Constraint } from '../model/constraints.js';
 import { withoutMarkers } from '../model/markers.js';
 import { foldName } from '../model/names.js';
 import type { CatalogFunction, Database, Parameters, Partition, Storage, Table } from '../model/objects.js';
@@ -77,6 +78,7 @@ export class Rewriter {
       location: this.#location(table.location),
       storage: table.storage && this.#storage(table.storage, remarks),
       parameters: this.#parameters(table.parameters, remarks),
+      constraints: table.constraints?.flatMap((constraint) => this.#constraint(constraint, remarks)),
       revision: undefined,
     };
     // This only checks the namespace of the real location, which was mapped as a parameter.
@@ -146,6 +148,24 @@ export class Rewriter {
       }
       return mapped;
     });
+  }
+
+  #constraint(constraint: Constraint, remarks: Remarks): Constraint[] {
+    const { parent } = constraint;
+    if (parent === undefined) return [constraint];
+    if (this.#isSelected(parent.database, parent.table)) {
+      return [
+        {
+          ...constraint,
+          parent: { ...parent, database: this.names.database(parent.database), table: this.names.table(parent.table) },
+        },
+      ];
+    }
+    remarks.lose(
+      `constraints.${constraint.name}`,
+      `it refers to ${parent.database}.${parent.table}, which this job does not copy`,
+    );
+    return [];
   }
 
   #view(source: Table, remarks: Remarks): Table {

@@ -12,11 +12,12 @@ for (const [name, start] of [
   const [calm, rough] = [await start(), await start(ROUGH)];
   afterAll(calm.close);
   afterAll(rough.close);
-  conformance(name, { empty: () => calm.newCatalog().address, generatedRuns: 20 });
+  conformance(name, { empty: () => calm.newCatalog().address, generatedRuns: 20, holdsConstraints: false });
   conformance(`${name}, paging oddly, throttling, dropping replies and failing items`, {
     empty: () => rough.newCatalog().address,
     direct: (work) => rough.behaviour.calmly(work),
     generatedRuns: 3,
+    holdsConstraints: false,
   });
   test(`${name} really was rough`, () => expect(rough.behaviour.injected).toBeGreaterThan(100));
 }

@@ -18,6 +18,14 @@ import {
 import { catalogs } from '../support/generated.js';
 import { catalog, columns, database, numbers, partitioned, storage, table, udf, view } from '../support/objects.js';
 import { RICH } from '../support/rich-catalog.js';
+import {
+  analyzed,
+  FOREIGN_KEY,
+  PRIMARY_KEY,
+  readStatistics,
+  STATISTICS,
+  WITH_STATISTICS,
+} from '../support/statistics.js';
 
 /**
  * What every writable backend must do. A backend joins with:
@@ -25,17 +33,33 @@ import { RICH } from '../support/rich-catalog.js';
  * - `damage(address)`: optional, what an independent look finds wrong with it after each test;
  * - `serverSet`: optional, the parameters that its server adds;
  * - `direct(work)`: optional, runs what calls the backend past the engine, and so without its retries;
+ * - `defaultOwner`: optional, whom its server makes the owner of a database that has none;
+ * - `holdsConstraints`: false for a catalog that has no place for them;
  * - `generatedRuns`: optional, how many generated pairs of catalogs to try.
  */
 export function conformance(
   name,
-  { empty, damage = async () => [], serverSet, generatedRuns = 8, direct = (work) => work() },
+  {
+    empty,
+    damage = async () => [],
+    serverSet,
+    generatedRuns = 8,
+    defaultOwner,
+    holdsConstraints = true,
+    direct = (work) => work(),
+  },
 ) {
   describe(name, () => {
     let target;
     const sync = async (objects, ...flags) => json('sync', await snapshotOf(objects), target, ...flags);
-    const expectToHold = async (objects) =>
-      expect(essence(await readAll(target), serverSet)).toEqual(essence(objects, serverSet));
+    const held = async (address) => {
+      const all = await readAll(address);
+      const databases = all.databases.map((one) =>
+        defaultOwner && one.owner === defaultOwner ? { ...one, owner: undefined } : one,
+      );
+      return essence({ ...all, databases }, serverSet);
+    };
+    const expectToHold = async (objects) => expect(await held(target)).toEqual(essence(objects, serverSet));
     /** The target must end up equal, by a fresh read, and a second run must find nothing to do. */
     const converge = async (objects, ...flags) => {
       const report = await sync(objects, ...flags);
@@ -70,7 +94,7 @@ export function conformance(
       for (const source of [target, location]) {
         const copy = newSqlite();
         expect((await json('sync', source, copy, '--policy', 'shop')).code).toBe(0);
-        expect(essence(await readAll(copy), serverSet)).toEqual(essence(RICH, serverSet));
+        expect(await held(copy)).toEqual(essence(RICH, serverSet));
       }
     });
 
@@ -244,9 +268,47 @@ export function conformance(
       );
       await sync(catalog(table('logs.bare')));
       const reports = await Promise.all([sync(objects), sync(objects)]);
-      expect(reports.map((report) => [report.code, ...notices(report)])).toEqual([[0], [0]]);
+      expect(reports.map((report) => [report.code, ...report.notices.map(({ message }) => message)])).toEqual([[0], [0]]);
       await expectToHold(objects);
     });
+
+    test('holds column statistics exactly, and only when they are asked for', async () => {
+      await sync(analyzed(STATISTICS));
+      expect(await readStatistics(target)).toEqual([[], []]);
+      for (const statistics of [STATISTICS, [{ ...STATISTICS[0], nulls: '9007199254740995' }, STATISTICS[3]]]) {
+        const report = await sync(analyzed(statistics), ...WITH_STATISTICS, ...PRUNE);
+        expect([report.code, ...report.notices]).toEqual([0]);
+        expect(await readStatistics(target)).toEqual([statistics, statistics]);
+        expect(changes(await sync(analyzed(statistics), ...WITH_STATISTICS, ...PRUNE))).toEqual([]);
+        const { location } = await json('export', target, scratch(), ...WITH_STATISTICS);
+        expect(await readStatistics(location)).toEqual([statistics, statistics]);
+      }
+    });
+
+    test(
+      holdsConstraints ? 'holds keys through a column change, and drops them' : 'names constraints as lost',
+      async () => {
+        const keyed = (fields = 'id bigint, note string') =>
+          catalog(
+            { ...table('shop.carts', { storage: storage(fields) }), constraints: [FOREIGN_KEY] },
+            { ...table('shop.users', { storage: storage(fields) }), constraints: [PRIMARY_KEY] },
+          );
+        if (!holdsConstraints) {
+          expect(JSON.stringify((await sync(keyed())).notices)).toMatch(
+            /constraints\.carts_user.*constraints\.users_key/,
+          );
+          return;
+        }
+        await converge(keyed());
+        await converge(keyed('id bigint, note string, extra int'));
+        await converge(
+          catalog(...['shop.carts', 'shop.users'].map((name) => ({ ...table(name), constraints: [] }))),
+          ...PRUNE,
+        );
+        await converge(keyed());
+        await converge(catalog(table('shop.other')), ...PRUNE);
+      },
+    );
 
     test('makes any catalog into any other in one run', async () => {
       // Each starts from what the one before left, so every neighbouring pair is a case.

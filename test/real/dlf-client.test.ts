@@ -5,6 +5,7 @@ import { startDlf } from '../stand-ins/dlf.js';
 import { essence, json, readAll, snapshotOf } from '../support/catalogs.js';
 import { catalog, partitioned, udf } from '../support/objects.js';
 import { RICH } from '../support/rich-catalog.js';
+import { analyzed, STATISTICS, WITH_STATISTICS } from '../support/statistics.js';
 
 const dlf = await startDlf();
 afterAll(dlf.close);
@@ -16,7 +17,9 @@ from alibabacloud_datalake20200710.client import Client
 from alibabacloud_tea_openapi.models import Config
 client = Client(Config(access_key_id='dummy-id', access_key_secret='dummy-secret', endpoint=given['host'], protocol='http'))
 def call(action, arguments):
-    request = getattr(models, action + 'Request')().from_map(arguments)
+    request = getattr(models, action + 'Request')()
+    arguments = {key: json.loads(value) if key.endswith('Names') and isinstance(value, str) else value for key, value in arguments.items()}
+    request.from_map({'UpdateTablePartitionColumnStatisticsRequest': arguments} if re.match('Update.*Statistics', action) else arguments)
     return getattr(client, re.sub('(?<!^)([A-Z])', r'_\\1', action).lower())(request).body.to_map()
 print(json.dumps([call(*pair) for pair in given['calls']]))`;
 
@@ -26,8 +29,10 @@ test("every call of ours, made again through Alibaba's client, is the same call 
   const record = () =>
     dlf.behaviour.reset({ before: (action, input) => void calls.push([action, structuredClone(input)]) });
   record();
-  const sync = async (objects) =>
-    json('sync', await snapshotOf(objects), ours.address, '--prune', '--max-drop', '100%');
+  const sync = async (objects, ...flags) =>
+    json('sync', await snapshotOf(objects), ours.address, '--prune', '--max-drop', '100%', ...flags);
+  for (const some of [STATISTICS, STATISTICS.slice(1)])
+    expect((await sync(analyzed(some), ...WITH_STATISTICS)).code).toBe(0);
   const changed = [
     { ...RICH.databases[0], description: 'next' },
     partitioned('shop.visits', [{ values: ['7'], location: 's3://cold' }], { owner: 'next' }),
@@ -52,7 +57,7 @@ test("every call of ours, made again through Alibaba's client, is the same call 
       IsShareSd: true,
     },
   ]);
-  expect(new Set(sent.map(([action]) => action)).size).toBe(21);
+  expect(new Set(sent.map(([action]) => action)).size).toBe(27);
 
   // The second catalog's tasks get other ids, so the stand-in's are taken in the order of their making.
   const tasks = new Set(sent.flatMap(([, { TaskId }]) => TaskId ?? [])).size;

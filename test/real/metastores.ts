@@ -8,13 +8,19 @@ import { metastoreDamage } from '../support/metastore-damage.js';
 
 export const { servers, tls } = inject('real');
 
+/** The parameters that Hive's service sets by itself. */
+export const SERVER_SET = [
+  'transient_lastDdlTime',
+  'numFiles',
+  'totalSize',
+  'numFilesErasureCoded',
+  'COLUMN_STATS_ACCURATE',
+];
+
 /** A new database with Hive's own schema, and plain SQL on it. */
 export async function newMetastore(engine, version, { lowerCase = false, name = `m${randomUUID().slice(0, 8)}` } = {}) {
   const server = servers[engine];
-  const tables = new RegExp(
-    `\\b(${[...Object.keys(METASTORE_TABLES), 'CTLGS', 'KEY_CONSTRAINTS', 'TAB_COL_STATS', 'PART_COL_STATS'].join('|')})\\b`,
-    'g',
-  );
+  const tables = new RegExp(`\\b(${[...Object.keys(METASTORE_TABLES), 'CTLGS'].join('|')})\\b`, 'g');
   const spell = (sql) => (lowerCase ? sql.replace(tables, (table) => table.toLowerCase()) : sql);
   const address = await createMetastore(server, name, version, spell);
   const query = (sql) => queryOnce(server, name, spell(sql));
@@ -23,7 +29,10 @@ export async function newMetastore(engine, version, { lowerCase = false, name = 
     return metastoreDamage((sql) => connection.query(spell(sql))).finally(connection.end);
   };
   const empty = async () => {
-    const tables = ['PART_COL_STATS', 'TAB_COL_STATS', 'KEY_CONSTRAINTS', ...Object.keys(METASTORE_TABLES).reverse()];
+    // A running service holds blocks of ids in memory, so the sequences must go on from where they are.
+    const tables = Object.keys(METASTORE_TABLES)
+      .filter((table) => table !== 'SEQUENCE_TABLE')
+      .reverse();
     await query(tables.map((table) => `DELETE FROM "${table}"`).join(';'));
     return address;
   };
@@ -41,5 +50,11 @@ export async function newLiveMetastore(engine, version, settings) {
     settings,
   });
   const hive = await hiveClient(service);
-  return { ...metastore, service, hive, stop: () => hive.close().then(stop) };
+  return {
+    ...metastore,
+    service,
+    hive,
+    thrift: `thrift://127.0.0.1:${service.port}`,
+    stop: () => hive.close().then(stop),
+  };
 }

@@ -1,6 +1,6 @@
 // A stand-in for Alibaba Cloud DLF 1.0. It checks each call's method, path and signature.
 import { createHash, createHmac } from 'node:crypto';
-import { Behaviour, Fault, keyOf, listen, now } from './service.js';
+import { Behaviour, Fault, keyOf, listen, now, statisticsOf } from './service.js';
 
 const ROUTES = Object.fromEntries(
   `ListDatabases GET ~/list, GetDatabase GET ~, CreateDatabase POST ~, UpdateDatabase PUT ~, DeleteDatabase DELETE ~,
@@ -8,6 +8,11 @@ const ROUTES = Object.fromEntries(
   UpdateTable PUT ~/tables, DeleteTable DELETE ~/tables, ListPartitions POST ~/tables/partitions/list,
   BatchGetPartitions POST ~/tables/partitions/batchget, BatchCreatePartitions POST ~/tables/partitions/batchcreate,
   BatchUpdatePartitions PUT ~/tables/partitions/batchupdate, BatchDeletePartitions POST ~/tables/partitions/batchdelete,
+  GetTableColumnStatistics GET ~/tables/columnstatistics, UpdateTableColumnStatistics PUT ~/tables/columnstatistics,
+  DeleteTableColumnStatistics DELETE ~/tables/columnstatistics,
+  BatchGetPartitionColumnStatistics POST ~/tables/partitions/columnstatistics/batchget,
+  UpdatePartitionColumnStatistics PUT ~/tables/partitions/columnstatistics,
+  DeletePartitionColumnStatistics DELETE ~/tables/partitions/columnstatistics,
   ListFunctions GET ~/functions/list, GetFunction GET ~/functions, CreateFunction POST ~/functions,
   UpdateFunction PUT ~/functions, DeleteFunction DELETE ~/functions, GetAsyncTaskStatus GET /api/metastore/catalogs/tasks`
     .split(/,\s+/)
@@ -100,7 +105,33 @@ function actions(databases, behaviour, tasks) {
     });
     return { PartitionErrors };
   };
+  // A list in a query string is JSON.
+  const listed = (names) => (typeof names === 'string' ? JSON.parse(names) : names);
+  const getStatistics = (input, partition) =>
+    listed(input.ColumnNames).flatMap((name) => statisticsOf(table(input), partition).get(name) ?? []);
+  const updateStatistics = (input) => {
+    for (const { ColumnStatisticsDesc, ColumnStatisticsObjList } of input.ColumnStatisticsList) {
+      for (const one of ColumnStatisticsObjList)
+        statisticsOf(table(input), ColumnStatisticsDesc.PartitionName).set(one.ColumnName, one);
+    }
+  };
+  const deleteStatistics = (input) => {
+    for (const partition of listed(input.PartitionNames) ?? [undefined]) {
+      for (const name of listed(input.ColumnNames)) statisticsOf(table(input), partition).delete(name);
+    }
+  };
   return {
+    GetTableColumnStatistics: (input) => ({ ColumnStatisticsObjList: getStatistics(input) }),
+    BatchGetPartitionColumnStatistics: (input) => ({
+      PartitionStatisticsMap: Object.fromEntries(
+        input.PartitionNames.map((name) => [name, getStatistics(input, name)]),
+      ),
+    }),
+    UpdateTableColumnStatistics: updateStatistics,
+    UpdatePartitionColumnStatistics: updateStatistics,
+    DeleteTableColumnStatistics: deleteStatistics,
+    DeletePartitionColumnStatistics: deleteStatistics,
+
     ListDatabases: (input) => listing('Databases', databases, input.NamePattern, input),
     GetDatabase: ({ Name }) => ({ Database: find(databases, Name).object }),
     CreateDatabase: ({ DatabaseInput }) =>

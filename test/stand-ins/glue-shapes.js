@@ -117,7 +117,20 @@ const paging = (most) => ({ NextToken: ofType('string'), MaxResults: upTo(most) 
 const inDatabase = { DatabaseName: name };
 const inTable = { DatabaseName: name, TableName: name };
 
+const statisticsFields = ['ColumnName', 'ColumnType', 'AnalyzedTime', 'StatisticsData'];
+const statistics = struct(
+  { ColumnName: name, ColumnType: text(0, 20_000), AnalyzedTime: time, StatisticsData: anything },
+  ...statisticsFields,
+);
+const statisticsCalls = (owner, within) => ({
+  [`GetColumnStatisticsFor${owner}`]: call({ ...within, ColumnNames: list(name, 100) }),
+  [`UpdateColumnStatisticsFor${owner}`]: call({ ...within, ColumnStatisticsList: list(statistics, 25) }),
+  [`DeleteColumnStatisticsFor${owner}`]: call({ ...within, ColumnName: name }),
+});
+
 export const REQUESTS = {
+  ...statisticsCalls('Table', inTable),
+  ...statisticsCalls('Partition', { ...inTable, PartitionValues: values }),
   GetDatabases: call({}, paging(100)),
   GetDatabase: call({ Name: name }),
   CreateDatabase: call({ DatabaseInput }),

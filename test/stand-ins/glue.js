@@ -1,6 +1,6 @@
 // A stand-in for AWS Glue's Data Catalog, with just enough of STS to assume a role.
 import { REQUESTS } from './glue-shapes.js';
-import { Behaviour, Fault, keyOf, listen, now } from './service.js';
+import { Behaviour, Fault, keyOf, listen, now, statisticsOf } from './service.js';
 
 const DEFAULT_ACCOUNT = '123456789012';
 
@@ -47,7 +47,23 @@ function actions(databases, CatalogId, behaviour, connections) {
     });
     return Errors.length > 0 ? { Errors } : {};
   };
+  const statistics = (input) => statisticsOf(table(input), input.PartitionValues && keyOf(input.PartitionValues));
+  const statisticsActions = (owner) => ({
+    [`GetColumnStatisticsFor${owner}`]: (input) => ({
+      ColumnStatisticsList: input.ColumnNames.flatMap((name) => statistics(input).get(name) ?? []),
+      Errors: input.ColumnNames.filter((name) => !statistics(input).has(name)).map((ColumnName) => ({
+        ColumnName,
+        Error: { ErrorCode: 'EntityNotFoundException' },
+      })),
+    }),
+    [`UpdateColumnStatisticsFor${owner}`](input) {
+      for (const one of input.ColumnStatisticsList) statistics(input).set(one.ColumnName, one);
+    },
+    [`DeleteColumnStatisticsFor${owner}`]: (input) => remove(statistics(input), input.ColumnName),
+  });
   return {
+    ...statisticsActions('Table'),
+    ...statisticsActions('Partition'),
     GetDatabases: (input) => listing('DatabaseList', objectsIn(databases), input),
     GetDatabase: ({ Name }) => ({ Database: find(databases, Name).object }),
     CreateDatabase: ({ DatabaseInput }) =>
@@ -169,10 +185,13 @@ export async function startGlue(faults) {
     const action = request.headers['x-amz-target']?.replace('AWSGlue.', '');
     if (!action) return response.end(assumedRole(new URLSearchParams(String(body)).get('RoleArn')));
     const key = /Credential=([^/]+)/.exec(request.headers.authorization)[1];
-    const input = JSON.parse(body);
+    // Statistics are 64-bit numbers, which are kept as text in between.
+    const isExact = action.includes('Statistics');
+    const input = JSON.parse(isExact ? String(body).replace(/:(-?\d{16,})/g, ':"#$1"') : body);
+    const write = (reply) => (isExact ? JSON.stringify(reply).replace(/"#(-?\d+)"/g, '$1') : JSON.stringify(reply));
     const account = input.CatalogId ?? (/^\d{12}$/.test(key) ? key : DEFAULT_ACCOUNT);
     const send = (status, reply) =>
-      response.writeHead(status, { 'content-type': 'application/x-amz-json-1.1' }).end(JSON.stringify(reply));
+      response.writeHead(status, { 'content-type': 'application/x-amz-json-1.1' }).end(write(reply));
     try {
       if (key === 'revoked')
         throw new Fault('UnrecognizedClientException', 'The security token included in the request is invalid.');

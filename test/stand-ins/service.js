@@ -103,3 +103,9 @@ export class Behaviour {
 
 export const now = () => Math.floor(Date.now() / 1000);
 export const keyOf = (values) => JSON.stringify(values);
+
+/** The statistics of a table, or of one of its partitions, by column. */
+export function statisticsOf(table, partition = '') {
+  table.statistics ??= new Map();
+  return table.statistics.get(partition) ?? table.statistics.set(partition, new Map()).get(partition);
+}

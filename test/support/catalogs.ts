@@ -57,7 +57,7 @@ export async function snapshotOf({ databases, tables, functions }, { failures = 
       await writer.writeTable(table, set);
     }
   });
-  const objects = ['database', 'table', 'partition', 'function'];
+  const objects = ['database', 'table', 'partition', 'function', 'statistics'];
   await writer.finish({ sourceIdentities: ['test-0123456789ab'], scope: { objects, complete: objects }, failures });
   return writer.store.label;
 }
@@ -125,7 +125,7 @@ export function essence(whole, serverSet = ['transient_lastDdlTime']) {
   const plain = (key, value) => {
     if (
       ['createTime', 'lastAccessTime', 'revision'].includes(key) ||
-      (['partitionIndexes', 'glue'].includes(key) && Object.keys(value ?? {}).length === 0)
+      (['partitionIndexes', 'glue', 'constraints', 'statistics'].includes(key) && Object.keys(value ?? {}).length === 0)
     )
       return undefined;
     if (key !== 'parameters' || !value) return value;

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { scratch } from './catalogs.js';
 
-/** A file for Alibaba's export tool, from its sections' lines as they would be typed. Undefined leaves a key out. */
+/** A file for Alibaba's export tool, from its sections' lines as they would be typed. Undefined leaves a key out, and null the `mysql` section. */
 export function dlfFile({ clientInfo, mysql, runOptions }, top = '') {
   const sections = {
     clientInfo: {
@@ -22,6 +22,7 @@ export function dlfFile({ clientInfo, mysql, runOptions }, top = '') {
     },
     runOptions: { operations: '\n    - validate', fixIfInConsistence: true, fixMode: 'to_hive', ...runOptions },
   };
+  if (mysql === null) delete sections.mysql;
   const lines = Object.entries(sections).flatMap(([section, keys]) => [
     `${section}:`,
     ...Object.entries(keys).flatMap(([key, value]) => (value === undefined ? [] : `  ${key}: ${value}`)),

@@ -38,3 +38,27 @@ export async function cuttingProxy(port, { pattern, lose, every }) {
     },
   };
 }
+
+/** A loopback proxy that holds back the first request that matches `pattern` until `meddle` is done. */
+export async function meddlingProxy(port, pattern, meddle) {
+  let meddling;
+  const sockets = new Set();
+  const server = createServer({ noDelay: true }, (client) => {
+    const upstream = connect({ port, host: '127.0.0.1', noDelay: true });
+    for (const socket of [client, upstream]) sockets.add(socket.on('error', () => {}));
+    upstream.pipe(client);
+    client.on('data', async (bytes) => {
+      if (pattern.test(bytes.toString('latin1'))) meddling ??= meddle();
+      await meddling;
+      upstream.write(bytes);
+    });
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  return {
+    port: server.address().port,
+    close() {
+      for (const socket of sockets) socket.destroy();
+      server.close();
+    },
+  };
+}

@@ -11,6 +11,7 @@ import { decodeDatabase, decodeFunction } from './decode.js';
 import { databaseInput, functionInput, partitionInput, tableInput } from './encode.js';
 import { dlfError } from './errors.js';
 import { USUAL_BATCH, within } from './reader.js';
+import { writeStatistics } from './statistics.js';
 import type { Action } from './wire.js';
 
 export function dlfCalls(client: DlfClient): RemoteCalls {
@@ -80,6 +81,8 @@ export function dlfCalls(client: DlfClient): RemoteCalls {
         PartitionValueList: some.map(({ values }) => ({ Values: values })),
         IfExists: true,
       })).then(exceptAbsent),
+
+    writeOneStatistics: (table, change) => writeStatistics(client, table, change),
 
     getFunction: async (DatabaseName, FunctionName) =>
       decodeFunction(

@@ -9,7 +9,17 @@ import { DlfReader, USUAL_BATCH } from './reader.js';
 /** Alibaba documents no limits on text. Its users read it through Hive's client, so Hive's rules apply. */
 const CAPABILITIES: Capabilities = {
   text: {},
-  lacks: ['managedLocation', 'serdeDetails', 'partitionIndexes', 'partitionProjection', 'prestoViews', 'glueFields'],
+  lacks: [
+    'managedLocation',
+    'serdeDetails',
+    'partitionIndexes',
+    'partitionProjection',
+    'prestoViews',
+    'glueFields',
+    'constraints',
+    'bitVectors',
+    'histograms',
+  ],
   hiveRules: true,
   foldsColumnNames: true,
   // Creation times are sent, but nothing says that the service keeps them.

@@ -5,12 +5,14 @@ import { pagesOf } from '../../cloud/paging.js';
 import { required } from '../../cloud/transport-errors.js';
 import { StorageSharer } from '../../model/normalize.js';
 import type { CatalogFunction, Database, Partition, Table } from '../../model/objects.js';
+import type { ColumnStatistics } from '../../model/statistics.js';
 import { chunks, collectPages } from '../../support/collections.js';
 import { allFinished, backOff } from '../../support/concurrency.js';
 import { hasCode } from '../../support/errors.js';
 import type { DlfClient } from './client.js';
 import { decodeDatabase, decodeFunction, decodePartitions, decodeTable } from './decode.js';
 import { dlfError } from './errors.js';
+import { readPartitionStatistics, readTableStatistics } from './statistics.js';
 import type { Action, Reply } from './wire.js';
 
 export const USUAL_BATCH = 100;
@@ -96,6 +98,14 @@ export class DlfReader implements CatalogReader {
         Functions?.map((definition) => decodeFunction(database, definition)),
       ),
     );
+  }
+
+  tableStatistics(table: Table): Promise<ColumnStatistics[]> {
+    return readTableStatistics(this.#client, table);
+  }
+
+  partitionStatistics(table: Table, partitions: readonly Partition[]): Promise<ColumnStatistics[][]> {
+    return readPartitionStatistics(this.#client, table, partitions);
   }
 
   async close(): Promise<void> {}

@@ -26,6 +26,12 @@ export const ROUTES = {
   CreateFunction: ['POST', `${DATABASES}/functions`],
   UpdateFunction: ['PUT', `${DATABASES}/functions`],
   DeleteFunction: ['DELETE', `${DATABASES}/functions`],
+  GetTableColumnStatistics: ['GET', `${DATABASES}/tables/columnstatistics`],
+  UpdateTableColumnStatistics: ['PUT', `${DATABASES}/tables/columnstatistics`],
+  DeleteTableColumnStatistics: ['DELETE', `${DATABASES}/tables/columnstatistics`],
+  BatchGetPartitionColumnStatistics: ['POST', `${PARTITIONS}/columnstatistics/batchget`],
+  UpdatePartitionColumnStatistics: ['PUT', `${PARTITIONS}/columnstatistics`],
+  DeletePartitionColumnStatistics: ['DELETE', `${PARTITIONS}/columnstatistics`],
   GetAsyncTaskStatus: ['GET', '/api/metastore/catalogs/tasks'],
 } as const;
 
@@ -106,6 +112,13 @@ export interface WireFunction {
   readonly ResourceUri?: readonly { readonly ResourceType?: string; readonly Uri?: string }[];
 }
 
+export interface WireStatistics {
+  readonly ColumnName?: string;
+  readonly ColumnType?: string;
+  /** `StatisticsData` is JSON, as text. */
+  readonly ColumnStatisticsData?: { readonly StatisticsType?: string; readonly StatisticsData?: string };
+}
+
 export interface Fault {
   readonly Code?: string;
   readonly Message?: string;
@@ -127,6 +140,8 @@ export interface Reply extends Fault {
   readonly PartitionErrors?: readonly { readonly PartitionValues?: readonly string[]; readonly ErrorDetail?: Fault }[];
   readonly Function?: WireFunction;
   readonly Functions?: readonly WireFunction[];
+  readonly ColumnStatisticsObjList?: readonly WireStatistics[];
+  readonly PartitionStatisticsMap?: Readonly<Record<string, readonly WireStatistics[]>>;
   readonly TaskId?: string;
   readonly TaskStatus?: { readonly Status?: string; readonly Message?: string };
 }

@@ -12,6 +12,7 @@ import { decodeDatabase, decodeFunction } from './decode.js';
 import { databaseInput, functionInput, indexInput, partitionInput, tableInput } from './encode.js';
 import { glueError } from './errors.js';
 import { type GlueReader, within } from './reader.js';
+import { writeStatistics } from './statistics.js';
 
 const BATCH_LIMITS = { create: 100, update: 100, drop: 25 };
 const LOOKS_AT_A_DELETED_INDEX = 20;
@@ -126,6 +127,8 @@ export function glueCalls(client: GlueClient, reader: GlueReader): RemoteCalls {
       };
       return exceptAbsent(await writeInBatches(partitions, BATCH_LIMITS.drop, write, itself));
     },
+
+    writeOneStatistics: (table, change) => writeStatistics(client, table, change),
 
     async getFunction(DatabaseName, FunctionName) {
       const { UserDefinedFunction } = await client.call('GetUserDefinedFunction', { DatabaseName, FunctionName });

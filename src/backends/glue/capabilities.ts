@@ -56,7 +56,17 @@ export const GLUE_CAPABILITIES: Capabilities = {
       ]),
     ),
   },
-  lacks: ['databaseOwner', 'managedLocation', 'tableOwnerType', 'rewriteEnabled', 'serdeDetails'],
+  lacks: [
+    'databaseOwner',
+    'managedLocation',
+    'tableOwnerType',
+    'rewriteEnabled',
+    'serdeDetails',
+    'constraints',
+    'bitVectors',
+    'histograms',
+    'unknownCounts',
+  ],
   hiveRules: false,
   foldsColumnNames: true,
   // Athena and Redshift read only `s3://`.

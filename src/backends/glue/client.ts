@@ -4,6 +4,7 @@ import * as sdk from '@aws-sdk/client-glue';
 import { awsClientSettings } from '../../cloud/aws.js';
 import { Limiter, type LimiterOptions } from '../../cloud/limiter.js';
 import { isRecord } from '../../support/collections.js';
+import { parseExactly, stringifyExactly } from '../../support/exact-json.js';
 import type { GlueAddress } from './address.js';
 import { translate } from './errors.js';
 
@@ -21,7 +22,8 @@ type Action =
   | `${'Create' | 'Get' | 'Update' | 'Delete'}${'Database' | 'Table' | 'UserDefinedFunction'}`
   | `Get${'Databases' | 'Tables' | 'Partitions' | 'PartitionIndexes' | 'UserDefinedFunctions' | 'Connection'}`
   | `Batch${'Get' | 'Create' | 'Update' | 'Delete'}Partition`
-  | `${'Create' | 'Delete'}PartitionIndex`;
+  | `${'Create' | 'Delete'}PartitionIndex`
+  | `${'Get' | 'Update' | 'Delete'}ColumnStatisticsFor${'Table' | 'Partition'}`;
 type CommandOf<A extends Action> = InstanceType<Sdk[`${A}Command`]>;
 type Input<A extends Action> = Wire<CommandOf<A>['input']>;
 type Output<A extends Action> = Wire<Awaited<ReturnType<ReturnType<CommandOf<A>['resolveMiddleware']>>>['output']>;
@@ -33,7 +35,7 @@ interface Message {
 
 /**
  * Calls Glue through the SDK, which finds the credentials and the endpoint, signs, sends and reads errors. The JSON
- * bodies are ours: the SDK's walk over every column of every partition takes longer than the calls themselves.
+ * bodies are ours: the SDK rounds 64-bit numbers, and walks every column of every partition on the way.
  */
 export class GlueClient {
   readonly address: GlueAddress;
@@ -71,10 +73,13 @@ export class GlueClient {
   async #send(action: Action, input: object): Promise<unknown> {
     // biome-ignore lint/performance/noDynamicNamespaceImportAccess: nothing is bundled, and all commands are alike here.
     const command = new (sdk[`${action}Command`] as typeof sdk.GetDatabasesCommand)({});
+    const [stringify, parse] = action.includes('Statistics')
+      ? [stringifyExactly, parseExactly]
+      : [JSON.stringify, JSON.parse];
     let reply = '';
     command.middlewareStack.add(
       (next) => (args) => {
-        (args.request as Message).body = Buffer.from(JSON.stringify(input));
+        (args.request as Message).body = Buffer.from(stringify(input));
         return next(args);
       },
       { step: 'build', priority: 'high' },
@@ -92,7 +97,7 @@ export class GlueClient {
     );
     await this.#sdk.send(command);
     // A write may be answered with nothing, but a listing that is must not pass for an empty one.
-    const parsed: unknown = JSON.parse(reply === '' && !action.includes('Get') ? '{}' : reply);
+    const parsed: unknown = parse(reply === '' && !action.includes('Get') ? '{}' : reply);
     if (!isRecord(parsed)) throw new SyntaxError();
     return parsed;
   }

@@ -11,6 +11,12 @@ const CODES: readonly [ErrorCode, RegExp][] = [
 
 /** Where IAM's name for the permission is not the call's. */
 const PERMISSIONS: Record<string, string> = {
+  GetColumnStatisticsForTable: 'glue:GetTable',
+  GetColumnStatisticsForPartition: 'glue:GetPartition',
+  UpdateColumnStatisticsForTable: 'glue:UpdateTable',
+  UpdateColumnStatisticsForPartition: 'glue:UpdatePartition',
+  DeleteColumnStatisticsForTable: 'glue:DeleteTable',
+  DeleteColumnStatisticsForPartition: 'glue:DeletePartition',
   BatchUpdatePartition: 'glue:BatchUpdatePartition and glue:UpdatePartition',
   CreatePartitionIndex: 'glue:CreatePartitionIndex and glue:UpdateTable',
   DeletePartitionIndex: 'glue:DeletePartitionIndex and glue:UpdateTable',

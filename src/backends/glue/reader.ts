@@ -6,12 +6,14 @@ import { interleave, type Page, pagesOf } from '../../cloud/paging.js';
 import { required } from '../../cloud/transport-errors.js';
 import { StorageSharer } from '../../model/normalize.js';
 import type { CatalogFunction, Database, Partition, Table } from '../../model/objects.js';
+import type { ColumnStatistics } from '../../model/statistics.js';
 import { isPartitioned } from '../../model/table-traits.js';
 import { chunks, collectPages } from '../../support/collections.js';
 import { allFinished, backOff } from '../../support/concurrency.js';
 import { explain, failsAlone, hasCode, MetaferryError } from '../../support/errors.js';
 import type { GlueClient, Wire } from './client.js';
 import { decodeDatabase, decodeFunction, decodeIndexes, decodePartition, decodeTable } from './decode.js';
+import { readStatistics } from './statistics.js';
 
 const PARTITIONS_PER_CALL = 1000;
 const MOST_SEGMENTS = 10;
@@ -137,6 +139,15 @@ export class GlueReader implements CatalogReader {
         };
       }),
     );
+  }
+
+  tableStatistics(table: Table): Promise<ColumnStatistics[]> {
+    return readStatistics(this.#client, table);
+  }
+
+  /** Glue has no batch form: this is one call a partition. */
+  partitionStatistics(table: Table, partitions: readonly Partition[]): Promise<ColumnStatistics[][]> {
+    return allFinished(partitions.map((partition) => readStatistics(this.#client, table, partition)));
   }
 
   /** Every index that Glue still lists, whatever its state. */

@@ -52,6 +52,9 @@ const FEATURE_COLUMNS: readonly [Feature, string, string][] = [
   ['tableOwnerType', 'TBLS', 'OWNER_TYPE'],
   ['rewriteEnabled', 'TBLS', 'IS_REWRITE_ENABLED'],
   ['serdeDetails', 'SERDES', 'DESCRIPTION'],
+  ['laterConstraints', 'KEY_CONSTRAINTS', 'DEFAULT_VALUE'],
+  ['bitVectors', 'TAB_COL_STATS', 'BIT_VECTOR'],
+  ['histograms', 'TAB_COL_STATS', 'HISTOGRAM'],
 ];
 
 /** Hive's object mapping refuses a longer column comment whenever it rewrites the table, however wide the column. */

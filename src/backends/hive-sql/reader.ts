@@ -1,6 +1,8 @@
 import type { CatalogReader } from '../../catalog/catalog.js';
 import { identity } from '../../catalog/identity.js';
+import { partitionKey } from '../../model/names.js';
 import type { CatalogFunction, Database, Partition, Table } from '../../model/objects.js';
+import type { ColumnStatistics } from '../../model/statistics.js';
 import { chunks } from '../../support/collections.js';
 import type { Pool } from './pool.js';
 import { findDatabaseId, loadDatabases, loadFunctions } from './read/databases.js';
@@ -9,6 +11,7 @@ import { StorageLoader } from './read/storages.js';
 import { findTableId, loadTables } from './read/tables.js';
 import { type Metastore, Session } from './session.js';
 import { sql } from './sql.js';
+import { loadStatistics } from './statistics.js';
 
 const TABLES_PER_PAGE = 200;
 const PARTITIONS_PER_PAGE = 1000;
@@ -112,6 +115,27 @@ class SqlReader implements CatalogReader {
       found.map((row) => row.id),
       new StorageLoader(session),
     );
+  }
+
+  async tableStatistics(table: Table): Promise<ColumnStatistics[]> {
+    const id = await findTableId(this.#session, table.database, table.name);
+    return id === undefined ? [] : ((await loadStatistics(this.#session, 'table', [id])).get(id) ?? []);
+  }
+
+  async partitionStatistics(table: Table, partitions: readonly Partition[]): Promise<ColumnStatistics[][]> {
+    const id = await findTableId(this.#session, table.database, table.name);
+    if (id === undefined) return [];
+    const rows = await findPartitions(
+      this.#session,
+      { id, object: table },
+      partitions.map(({ values }) => values),
+    );
+    const statistics = await loadStatistics(
+      this.#session,
+      'partition',
+      [...rows.values()].map((row) => row.id),
+    );
+    return partitions.map((partition) => statistics.get(rows.get(partitionKey(partition))?.id ?? -1) ?? []);
   }
 
   async countPartitions(table: Table): Promise<number> {

@@ -1,8 +1,28 @@
 const PARAMETER = ['PARAM_KEY', 'PARAM_VALUE'] as const;
+const STATISTICS = [
+  'COLUMN_NAME',
+  'COLUMN_TYPE',
+  'LONG_LOW_VALUE',
+  'LONG_HIGH_VALUE',
+  'DOUBLE_LOW_VALUE',
+  'DOUBLE_HIGH_VALUE',
+  'BIG_DECIMAL_LOW_VALUE',
+  'BIG_DECIMAL_HIGH_VALUE',
+  'NUM_NULLS',
+  'NUM_DISTINCTS',
+  'AVG_COL_LEN',
+  'MAX_COL_LEN',
+  'NUM_TRUES',
+  'NUM_FALSES',
+  'LAST_ANALYZED',
+  'ENGINE?',
+  'BIT_VECTOR?',
+  'HISTOGRAM?',
+] as const;
 
 /**
  * The metastore's tables that hold catalog objects, in an order in which foreign keys let them be filled, with the
- * columns that we write. A `?` marks a column that older schemas lack.
+ * columns that we write. A `?` marks a column that some schemas lack.
  */
 export const METASTORE_TABLES = {
   DBS: [
@@ -64,6 +84,23 @@ export const METASTORE_TABLES = {
   PARTITION_PARAMS: ['PART_ID', ...PARAMETER],
   FUNCS: ['FUNC_ID', 'DB_ID', 'FUNC_NAME', 'CLASS_NAME', 'FUNC_TYPE', 'OWNER_NAME', 'OWNER_TYPE', 'CREATE_TIME'],
   FUNC_RU: ['FUNC_ID', 'INTEGER_IDX', 'RESOURCE_TYPE', 'RESOURCE_URI'],
+  KEY_CONSTRAINTS: [
+    'CONSTRAINT_NAME',
+    'POSITION',
+    'CONSTRAINT_TYPE',
+    'ENABLE_VALIDATE_RELY',
+    'DEFAULT_VALUE?',
+    'UPDATE_RULE',
+    'DELETE_RULE',
+    'PARENT_TBL_ID',
+    'PARENT_CD_ID',
+    'PARENT_INTEGER_IDX',
+    'CHILD_TBL_ID',
+    'CHILD_CD_ID',
+    'CHILD_INTEGER_IDX',
+  ],
+  TAB_COL_STATS: ['CS_ID', 'TBL_ID', 'CAT_NAME?', 'DB_NAME?', 'TABLE_NAME?', ...STATISTICS],
+  PART_COL_STATS: ['CS_ID', 'PART_ID', 'CAT_NAME?', 'DB_NAME?', 'TABLE_NAME?', 'PARTITION_NAME?', ...STATISTICS],
   SEQUENCE_TABLE: ['SEQUENCE_NAME', 'NEXT_VAL'],
 } as const;
 

@@ -1,12 +1,14 @@
 import { isolateFailures, itself } from '../../catalog/batches.js';
-import type { CatalogWriter, ItemFailure, Update } from '../../catalog/catalog.js';
+import type { CatalogWriter, ConstraintChange, ItemFailure, StatisticsChange, Update } from '../../catalog/catalog.js';
 import { changedMeanwhile } from '../../catalog/preconditions.js';
 import { ownerOf } from '../../model/markers.js';
 import type { CatalogFunction, Database, Partition, Table } from '../../model/objects.js';
 import { deepEqual } from '../../support/collections.js';
+import { writeConstraints } from './constraints.js';
 import type { Pool } from './pool.js';
 import type { StoredTable } from './read/tables.js';
 import { type Metastore, Session } from './session.js';
+import { writeStatistics } from './statistics.js';
 import { createDatabase, dropDatabase, updateDatabase, writeFunction } from './write/databases.js';
 import type { IdSource } from './write/ids.js';
 import { createPartitions, dropPartitions, updatePartitions } from './write/partitions.js';
@@ -69,6 +71,18 @@ export class SqlWriter implements CatalogWriter {
     const write = (some: readonly Partition[]): Failures<Partition> =>
       this.#within(table, ({ session }, stored) => dropPartitions(session, stored, some).then(() => []));
     return isolateFailures(partitions, write, itself);
+  }
+
+  writeStatistics(table: Table, changes: readonly StatisticsChange[]): Failures<StatisticsChange> {
+    const write = (some: readonly StatisticsChange[]): Failures<StatisticsChange> =>
+      this.#within(table, (writing, stored) => writeStatistics(writing, stored, some).then(() => []));
+    return isolateFailures(changes, write, itself);
+  }
+
+  writeConstraints(table: Table, change: ConstraintChange): Promise<void> {
+    return this.#within(table, ({ session }, stored) =>
+      writeConstraints(session, stored, change, (database, name) => lockTable(session, { ...table, database, name })),
+    );
   }
 
   createFunction(definition: CatalogFunction): Promise<void> {

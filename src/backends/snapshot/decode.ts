@@ -1,4 +1,5 @@
 // From the lines of an export to the model. See docs/formats.md for the two dialects.
+import { CONSTRAINT_TYPES, type Constraint } from '../../model/constraints.js';
 import { ownerTypeOf, timeOf } from '../../model/normalize.js';
 import {
   type CatalogFunction,
@@ -13,6 +14,7 @@ import {
 import { isEmpty, mapParameters } from '../../model/parameters.js';
 import { unpackSkew } from '../../model/skew-packing.js';
 import { sparkColumnType } from '../../model/spark-schema.js';
+import type { ColumnStatistics } from '../../model/statistics.js';
 import type { Fields } from '../../support/fields.js';
 
 const MONTHS = 'JanFebMarAprMayJunJulAugSepOctNovDec';
@@ -91,6 +93,38 @@ function storage(item: Fields, isEscaped: boolean): Storage {
   };
 }
 
+function statistics(owner: Fields): ColumnStatistics[] | undefined {
+  if (!owner.raw.statistics) return undefined;
+  return owner.objects('statistics').map((item) => {
+    const { averageLength } = item.raw;
+    if (averageLength !== undefined && typeof averageLength !== 'number') throw item.wrong('averageLength', 'a number');
+    const texts = (['distinct', 'low', 'high', 'maxLength', 'trues', 'falses', 'bitVector', 'histogram'] as const).map(
+      (name) => [name, item.text(name)],
+    );
+    return {
+      column: item.name('column'),
+      type: item.name('type'),
+      nulls: item.name('nulls'),
+      averageLength,
+      analyzedAt: item.integer('analyzedAt'),
+      ...Object.fromEntries(texts),
+    };
+  });
+}
+
+function constraint(item: Fields): Constraint {
+  const [type, parent] = [CONSTRAINT_TYPES.find((known) => known === item.text('type')), item.object('parent')];
+  if (!type) throw item.wrong('type', `one of ${CONSTRAINT_TYPES.join(', ')}`);
+  return {
+    ...{ name: item.name('name'), type, columns: item.texts('columns'), value: item.text('value') },
+    ...{ enabled: item.flag('enabled'), validated: item.flag('validated'), relied: item.flag('relied') },
+    parent: parent && {
+      ...{ database: parent.name('database'), table: parent.name('table'), columns: parent.texts('columns') },
+      ...{ updateRule: parent.integer('updateRule') ?? 0, deleteRule: parent.integer('deleteRule') ?? 0 },
+    },
+  };
+}
+
 export function decodeDatabase(item: Fields): Database {
   return {
     name: item.name('name'),
@@ -140,6 +174,8 @@ export function decodeTable(database: string, item: Fields, onGuess: (key: strin
     partitionIndexes: item.raw.partitionIndexes
       ? item.objects('partitionIndexes').map((index) => ({ name: index.name('name'), keys: index.texts('keys') }))
       : undefined,
+    constraints: item.raw.constraints ? item.objects('constraints').map(constraint) : undefined,
+    statistics: statistics(item),
     link: item.text('link'),
     glue: item.opaque('glue') ?? (description ? { Description: description } : undefined),
   };
@@ -157,6 +193,7 @@ export function decodePartition(item: Fields, share: (storage: Storage) => Stora
     parameters: parameters(item, isEscaped),
     createTime: time(item, 'creationTime'),
     lastAccessTime: time(item, 'lastAccessTime'),
+    statistics: statistics(item),
     glue: item.opaque('glue'),
   };
 }

@@ -67,6 +67,8 @@ export function encodeTable(table: Table): string {
     storageDescriptor: storage && { location, ...storageFields(storage) },
     ...{ ownerType, rewriteEnabled: table.rewriteEnabled, partitionIndexes: table.partitionIndexes },
     ...{ link: table.link, glue: table.glue },
+    constraints: table.constraints,
+    statistics: table.statistics?.length ? table.statistics : undefined,
   };
   return `${json({ type: 'table', database: table.database, item })}\n`;
 }
@@ -83,12 +85,14 @@ export function partitionEncoder({ database, name }: Table): (partitions: readon
     parameters,
     createTime,
     lastAccessTime,
+    statistics,
     glue,
   }: Partition): string => {
     let text = `${start}"values":${json(values)}`;
     if (createTime !== undefined) text += `,"creationTime":"${time(createTime)}"`;
     if (lastAccessTime !== undefined) text += `,"lastAccessTime":"${time(lastAccessTime)}"`;
     text += `,"parameters":${json(sorted(parameters))}`;
+    if (statistics?.length) text += `,"statistics":${json(statistics)}`;
     if (glue !== undefined) text += `,"glue":${json(glue)}`;
     if (storage === undefined) return text;
     return `${text},"storageDescriptor":{${location === undefined ? '' : `"location":${json(location)},`}`;

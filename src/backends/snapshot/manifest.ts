@@ -1,4 +1,4 @@
-import { OBJECT_KINDS, type ObjectKind } from '../../model/objects.js';
+import { type ObjectKind, SELECTABLE_KINDS, type SelectableKind } from '../../model/objects.js';
 import type { SelectionOptions } from '../../policy/selection.js';
 import type { NameMapOptions } from '../../rewrite/name-map.js';
 import { placeOf, readText } from '../../storage/files.js';
@@ -23,9 +23,9 @@ const LARGEST_MANIFEST_MIB = 400;
 
 /** What an export was asked to hold, which is all that it can speak for. */
 export interface Scope extends SelectionOptions, NameMapOptions {
-  readonly objects: readonly ObjectKind[];
+  readonly objects: readonly SelectableKind[];
   /** The kinds of which it holds every selected object, so that what it lacks did not exist. */
-  readonly complete: readonly ObjectKind[];
+  readonly complete: readonly SelectableKind[];
 }
 
 export interface ManifestFile {
@@ -98,7 +98,7 @@ function decodeManifest(manifest: Fields): Manifest {
   const required = (name: string): Fields => new Fields(manifest.raw[name], `${name}.`);
   const [scope, counts] = [required('scope'), required('counts')];
   for (const name of ['failures', 'files', 'tables']) if (!manifest.raw[name]) throw manifest.wrong(name, 'given');
-  const kinds = (name: string): ObjectKind[] => OBJECT_KINDS.filter((kind) => scope.texts(name).includes(kind));
+  const kinds = (name: string): SelectableKind[] => SELECTABLE_KINDS.filter((kind) => scope.texts(name).includes(kind));
   const count = (fields: Fields, name: string): number => fields.integer(name) ?? 0;
   const sourceIdentities = manifest.texts('sourceIdentities');
   if (sourceIdentities.length === 0 || !sourceIdentities.every((name) => /^[a-z]+-[\da-f]{12}$/.test(name))) {

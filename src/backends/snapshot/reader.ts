@@ -4,6 +4,7 @@ import { identity } from '../../catalog/identity.js';
 import { getPage } from '../../catalog/partition-pages.js';
 import { partitionKey } from '../../model/names.js';
 import type { CatalogFunction, Database, Partition, Table } from '../../model/objects.js';
+import type { ColumnStatistics } from '../../model/statistics.js';
 import { chunks } from '../../support/collections.js';
 import { MetaferryError } from '../../support/errors.js';
 import { Spool } from '../../support/spool.js';
@@ -29,6 +30,14 @@ class SnapshotReader implements CatalogReader {
   readonly #layout: Layout;
   readonly #contents: ReadonlyMap<string, DatabaseContents>;
   readonly #spool: Spool;
+  /** A line holds its partition's statistics, which a reader gives only when it is asked for them. */
+  readonly #statistics = new WeakMap<Partition, readonly ColumnStatistics[]>();
+  readonly #withoutStatistics = (partition: Partition): Partition => {
+    if (partition.statistics === undefined) return partition;
+    const bare = { ...partition, statistics: undefined };
+    this.#statistics.set(bare, partition.statistics);
+    return bare;
+  };
 
   constructor(layout: Layout, contents: ReadonlyMap<string, DatabaseContents>, spool: Spool) {
     this.coverage = coverageOf(layout, contents.keys());
@@ -58,18 +67,19 @@ class SnapshotReader implements CatalogReader {
         : [],
     );
     const accepted = [...(this.#contents.get(database)?.tables ?? [])].filter(([name]) => accept(name));
-    for (const page of chunks(accepted, 200)) yield page.map(([, { table }]) => this.#spool.get(table));
+    for (const page of chunks(accepted, 200))
+      yield page.map(([, { table }]) => ({ ...this.#spool.get(table), statistics: undefined }));
   }
 
   async table(database: string, name: string): Promise<Table | undefined> {
     const failure = this.#failures('table', database).find((failed) => failed.name === name);
     if (failure) throw new MetaferryError('rejected', `the export failed on ${database}.${name} (${failure.message})`);
     const found = this.#find({ database, name });
-    return found && this.#spool.get(found.table);
+    return found && { ...this.#spool.get(found.table), statistics: undefined };
   }
 
   async *partitions(table: Table): AsyncIterable<Partition[]> {
-    for (const page of this.#find(table)?.pages ?? []) yield getPage(this.#spool, page);
+    for (const page of this.#find(table)?.pages ?? []) yield getPage(this.#spool, page).map(this.#withoutStatistics);
   }
 
   async partitionsByValues(table: Table, valueLists: readonly (readonly string[])[]): Promise<Partition[]> {
@@ -77,6 +87,15 @@ class SnapshotReader implements CatalogReader {
     return (this.#find(table)?.pages ?? []).flatMap((page) =>
       getPage(this.#spool, page).filter((found) => wanted.has(partitionKey(found))),
     );
+  }
+
+  async tableStatistics(table: Table): Promise<readonly ColumnStatistics[]> {
+    const found = this.#find(table);
+    return (found && this.#spool.get(found.table).statistics) ?? [];
+  }
+
+  async partitionStatistics(_: Table, partitions: readonly Partition[]): Promise<(readonly ColumnStatistics[])[]> {
+    return partitions.map((partition) => this.#statistics.get(partition) ?? []);
   }
 
   async countPartitions(table: Table): Promise<number> {

@@ -80,7 +80,7 @@ const FILE = record(
     ),
     ...cluster,
   },
-  { required: ['clientInfo', 'mysql'] },
+  { required: ['clientInfo'] },
 );
 
 type DlfFile = ValueOf<typeof FILE>;
@@ -106,11 +106,17 @@ export async function readDlfFile(root: Node, problems: Problem[], { warn }: Sur
     accessKey,
   };
 
-  const address = withSettings(mysql?.connectionUri ?? '', { lowerCaseTableNames: options.lowerCaseTableNames });
-  const hive = { address, user: mysql?.userName, password: mysql?.password };
   const hiveConfPath = options.hiveConfPath ?? file.hiveConfPath ?? DEFAULT_HIVE_CONF;
-  if (options.kerberosInfo ?? file.kerberosInfo)
-    warn("kerberosInfo is not used: the metastore's database needs no Kerberos login.");
+  const kerberos = options.kerberosInfo ?? file.kerberosInfo;
+  if (mysql && kerberos) warn("kerberosInfo is not used: the metastore's database needs no Kerberos login.");
+  // Without a database, the way in is the service that the cluster's own settings name.
+  const hive = mysql
+    ? {
+        address: withSettings(mysql.connectionUri ?? '', { lowerCaseTableNames: options.lowerCaseTableNames }),
+        user: mysql.userName,
+        password: mysql.password,
+      }
+    : withSettings(hiveConfPath, { principal: kerberos?.principal, keytab: kerberos?.keytab });
   const toHive = options.fixMode !== 'to_dlf';
   const comparesOnly = options.fixIfInConsistence === false;
   return [

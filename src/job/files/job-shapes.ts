@@ -1,6 +1,6 @@
 // What our own job file may hold. `npm run schema` writes this out as docs/job-file.schema.json.
 import { checkAddress } from '../../backends/open.js';
-import { OBJECT_KINDS } from '../../model/objects.js';
+import { SELECTABLE_KINDS } from '../../model/objects.js';
 import { parseDropLimit } from '../../plan/guards.js';
 import { PartitionFilter } from '../../policy/partition-filter.js';
 import { parsePolicy } from '../../policy/policy.js';
@@ -79,7 +79,7 @@ const COMMON = {
   strictRegex: described('--strict-regex', flag),
   excludeTables: described('--exclude-table', listOf(text)),
   excludeTablePrefixes: described('--exclude-table-prefix', listOf(text)),
-  objects: described('--objects', listOf(oneOf(...OBJECT_KINDS), true)),
+  objects: described('--objects', listOf(oneOf(...SELECTABLE_KINDS), true)),
   partitionFilters: described('--partition-filter', listOf(validated(text, (filter) => new PartitionFilter([filter])))),
   mapLocations: described(
     '--map-location',

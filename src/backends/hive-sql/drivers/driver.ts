@@ -1,6 +1,6 @@
 import type { CharacterSet } from '../../../catalog/capabilities.js';
 import { MetaferryError } from '../../../support/errors.js';
-import type { Value } from '../sql.js';
+import type { Sql, Value } from '../sql.js';
 
 export class DuplicateKey extends MetaferryError {
   constructor(said: string) {
@@ -41,6 +41,8 @@ export interface Driver {
   /** Whether several connections can write at once, under row locks. */
   readonly hasRowLocks: boolean;
   literal(value: Value): string;
+  /** A binary column as hexadecimal text. */
+  hexOf(column: Sql): Sql;
   connect(): Promise<Connection>;
 }
 

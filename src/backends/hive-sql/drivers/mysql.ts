@@ -4,7 +4,7 @@ import mysql from 'mysql2';
 import type { HostAndPort } from '../../../support/addresses.js';
 import { MetaferryError, systemCode } from '../../../support/errors.js';
 import type { ServerAddress } from '../address.js';
-import type { Value } from '../sql.js';
+import { sql, type Value } from '../sql.js';
 import { mysqlCharacterSet } from './character-sets.js';
 import { type ColumnInfo, type Connection, type Driver, hex, insertStatements, type Row } from './driver.js';
 import { CONNECT_TIMEOUT_MS, connectToAny, type FailureKind, NoTls, serverError, type TlsOptions } from './servers.js';
@@ -39,6 +39,7 @@ export function mysqlDriver(address: ServerAddress): Driver {
   return {
     hasRowLocks: true,
     literal,
+    hexOf: (column) => sql`HEX(${column})`,
     connect: () => connectToAny(address, (host, tls) => MysqlConnection.open(address, host, tls)),
   };
 }

@@ -7,7 +7,7 @@ import type { HostAndPort } from '../../../support/addresses.js';
 import { Semaphore } from '../../../support/concurrency.js';
 import { type MetaferryError, messageOf } from '../../../support/errors.js';
 import type { ServerAddress } from '../address.js';
-import type { Value } from '../sql.js';
+import { sql, type Value } from '../sql.js';
 import { characterSet } from './character-sets.js';
 import { type ColumnInfo, type Connection, type Driver, hex, type Row } from './driver.js';
 import { CONNECT_TIMEOUT_MS, connectToAny, type FailureKind, NoTls, serverError, type TlsOptions } from './servers.js';
@@ -47,6 +47,7 @@ export function postgresDriver(address: ServerAddress): Driver {
   return {
     hasRowLocks: true,
     literal,
+    hexOf: (column) => sql`encode(${column}, 'hex')`,
     connect: () => connectToAny(address, (host, tls) => PostgresConnection.open(address, host, tls)),
   };
 }

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import Sqlite from 'libsql';
 import { backOff } from '../../../support/concurrency.js';
 import { invalidInput, MetaferryError, messageOf, systemCode } from '../../../support/errors.js';
-import type { Value } from '../sql.js';
+import { sql, type Value } from '../sql.js';
 import { type ColumnInfo, type Connection, type Driver, hex, insertStatements, type Row } from './driver.js';
 
 const LONGEST_WAIT_MS = 60_000;
@@ -17,7 +17,12 @@ function literal(value: Value): string {
 }
 
 export function sqliteDriver(path: string): Driver {
-  return { hasRowLocks: false, literal, connect: async () => new SqliteConnection(path) };
+  return {
+    hasRowLocks: false,
+    literal,
+    hexOf: (column) => sql`hex(${column})`,
+    connect: async () => new SqliteConnection(path),
+  };
 }
 
 class SqliteConnection implements Connection {

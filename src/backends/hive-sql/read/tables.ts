@@ -1,6 +1,7 @@
 import { ownerTypeOf, timeOf } from '../../../model/normalize.js';
 import type { Table } from '../../../model/objects.js';
 import { allFinished } from '../../../support/concurrency.js';
+import { loadConstraints } from '../constraints.js';
 import type { Session } from '../session.js';
 import { among, sql } from '../sql.js';
 import { columnOf, loadLists, loadParameters, NO_PARAMETERS } from './children.js';
@@ -41,7 +42,7 @@ export async function loadTables(session: Session, database: string, ids: readon
   const rewrite = session.has('TBLS', 'IS_REWRITE_ENABLED')
     ? sql`CASE WHEN o."IS_REWRITE_ENABLED" THEN 1 ELSE 0 END`
     : sql`0`;
-  const [rows, parameters, keys] = await allFinished([
+  const [rows, parameters, keys, constraints] = await allFinished([
     session.query<TableRow>(
       sql`SELECT ${storageColumns(session)}, o."TBL_ID", o."TBL_NAME", o."TBL_TYPE", o."OWNER",
             ${session.optional('TBLS', 'o', 'OWNER_TYPE')}, o."CREATE_TIME", o."LAST_ACCESS_TIME", o."RETENTION",
@@ -50,6 +51,7 @@ export async function loadTables(session: Session, database: string, ids: readon
     ),
     loadParameters(session, 'TABLE_PARAMS', ids),
     loadLists(session, 'PARTITION_KEYS', ids, columnOf),
+    loadConstraints(session, ids),
   ]);
   const storages = await new StorageLoader(session).load(rows);
   return rows.map((row, index) => {
@@ -93,6 +95,7 @@ export async function loadTables(session: Session, database: string, ids: readon
       viewOriginalText: original ?? undefined,
       viewExpandedText: expanded ?? undefined,
       rewriteEnabled: rewrites ? true : undefined,
+      constraints: constraints.get(id) ?? [],
     };
     return { id, sdId, cdId, object };
   });

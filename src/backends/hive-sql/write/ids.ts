@@ -15,6 +15,8 @@ export const SEQUENCES = {
   SERDES: 'MSerDeInfo',
   SKEWED_STRING_LIST: 'MStringList',
   FUNCS: 'MFunction',
+  TAB_COL_STATS: 'MTableColumnStatistics',
+  PART_COL_STATS: 'MPartitionColumnStatistics',
 } as const;
 
 export type IdTable = keyof typeof SEQUENCES;

@@ -1,0 +1,51 @@
+import type { Constraint } from '../model/constraints.js';
+import { qualifiedName } from '../model/names.js';
+import type { Table } from '../model/objects.js';
+import type { TableStep } from '../plan/plan.js';
+import { deepEqual } from '../support/collections.js';
+import { forEachConcurrently } from '../support/concurrency.js';
+import { type Applying, followUp, readAfresh, repeatIfUnknown } from './applying.js';
+
+const isForeign = ({ type }: Constraint): boolean => type === 'foreignKey';
+
+/**
+ * Runs once all the tables are there. Foreign keys go first and come last, as they rest on other tables' keys.
+ * Each pass reads the table again, because a change of columns may have taken some constraints with it.
+ */
+export async function applyConstraints(applying: Applying, steps: readonly TableStep[]): Promise<void> {
+  let tables = steps.flatMap((step) => {
+    const { before, after } = applying.plan.spool.get(step.tables);
+    return after?.constraints && after.constraints.length + (before?.constraints?.length ?? 0) > 0 ? after : [];
+  });
+  const pass = async (
+    removes: (constraint: Constraint) => boolean,
+    adds: (constraint: Constraint) => boolean,
+  ): Promise<void> => {
+    const failed = new Set<Table>();
+    await forEachConcurrently(tables, applying.target.concurrency, async (table) => {
+      const write = async (): Promise<void> => {
+        const current = await readAfresh(applying.target, (reader) => reader.table(table.database, table.name));
+        const onlyIn = (one: Table | undefined, other: Table | undefined): Constraint[] =>
+          (one?.constraints ?? []).filter(
+            (constraint) => !other?.constraints?.some((same) => deepEqual(same, constraint)),
+          );
+        const [remove, add] = [
+          onlyIn(current, table)
+            .filter(removes)
+            .map(({ name }) => name),
+          onlyIn(table, current).filter(adds),
+        ];
+        if (remove.length + add.length > 0) await applying.writer.writeConstraints?.(table, { remove, add });
+      };
+      if (!(await followUp(applying, 'table', qualifiedName(table), 'constraints', () => repeatIfUnknown(write))))
+        failed.add(table);
+    });
+    tables = tables.filter((table) => !failed.has(table));
+  };
+  await pass(isForeign, () => false);
+  await pass(
+    () => true,
+    (constraint) => !isForeign(constraint),
+  );
+  await pass(() => false, isForeign);
+}

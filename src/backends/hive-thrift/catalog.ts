@@ -1,0 +1,83 @@
+import { undefinedIfAbsent } from '../../catalog/batches.js';
+import type { Capabilities, Feature, TextField } from '../../catalog/capabilities.js';
+import type { OpenOptions, WritableCatalog } from '../../catalog/catalog.js';
+import { remoteWriter } from '../../catalog/remote-writer.js';
+import { canonicalHost } from '../../support/addresses.js';
+import { hasCode } from '../../support/errors.js';
+import { parseThriftAddress, readSiteAddress } from './address.js';
+import { thriftCalls } from './calls.js';
+import { ThriftClient } from './client.js';
+import { ThriftReader } from './reader.js';
+
+/** What Hive's object mapping refuses whatever its database would hold. Anything else, the server judges. */
+const WIDTHS: Partial<Record<TextField, number>> = {
+  'database.name': 128,
+  'database.description': 4000,
+  'database.parameterKey': 180,
+  'database.parameterValue': 4000,
+  'table.name': 256,
+  'table.parameterKey': 256,
+  'column.comment': 256,
+  'partitionKey.comment': 4000,
+  'serde.name': 128,
+  'partition.name': 767,
+  'partition.value': 256,
+};
+
+/** Hive 4 refuses a managed location that exists, as a replica's does; sketches cannot be read back by default. */
+const ALWAYS_LACKED: readonly Feature[] = [
+  'managedLocation',
+  'columnParameters',
+  'partitionIndexes',
+  'partitionProjection',
+  'prestoViews',
+  'glueFields',
+  'bitVectors',
+  'histograms',
+];
+
+/** A Hive Metastore reached through its service. `text` is a `thrift://` address, or the path of a `hive-site.xml`. */
+export async function openThrift(text: string, options: OpenOptions): Promise<WritableCatalog> {
+  const parsed = /^thrift:/i.test(text) ? parseThriftAddress(text) : await readSiteAddress(text);
+  const address = { ...parsed, user: parsed.user ?? options.user, password: parsed.password ?? options.password };
+  if (address.auth === 'plain' && !address.tls)
+    options.warn(`The password for ${address.label} crosses the network in the clear. Add tls=true.`);
+  const client = await ThriftClient.open(address, options);
+  const reader = new ThriftReader(client);
+  const warehouse = await reader
+    .database('default')
+    .then(
+      ({ location }) => location,
+      (error: unknown) => (hasCode(error, 'denied') ? undefined : undefinedIfAbsent(error)),
+    )
+    .catch((error: unknown) => {
+      client.close();
+      throw error;
+    });
+  const capabilities: Capabilities = {
+    text: Object.fromEntries(
+      Object.entries(WIDTHS).map(([field, maxCharacters]) => [field, { place: `Hive's ${field}`, maxCharacters }]),
+    ),
+    lacks: [
+      ...ALWAYS_LACKED,
+      ...(client.generation > 2 ? [] : (['tableOwnerType', 'serdeDetails', 'laterConstraints'] as const)),
+    ],
+    hiveRules: true,
+    foldsColumnNames: true,
+    defaultFileSystem: /^[a-z][a-z0-9+.-]*:(\/\/[^/]*)?/i.exec(warehouse ?? '')?.[0],
+    translatesManagedTables: client.generation > 3 && address.catalog === 'hive',
+    altersWhatItStores: true,
+    keepsCreateTime: false,
+    gathersFileStatistics: true,
+    pagesInFlight: 1,
+  };
+  return {
+    label: address.label,
+    endpoint: `thrift://${address.hosts.map(canonicalHost).sort()}/${address.catalog}`,
+    concurrency: client.limiter.ceiling,
+    capabilities,
+    read: async () => reader,
+    write: async () => remoteWriter(reader, thriftCalls(client, reader)),
+    close: async () => client.close(),
+  };
+}

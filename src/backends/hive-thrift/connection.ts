@@ -1,0 +1,138 @@
+import { userInfo } from 'node:os';
+import { formatHost, type HostAndPort } from '../../support/addresses.js';
+import { MetaferryError, messageOf, systemCode } from '../../support/errors.js';
+import { networkError } from '../../support/network-errors.js';
+import type { ThriftAddress } from './address.js';
+import { Channel, Closed, framed, TimedOut, type Transport } from './channel.js';
+import { getDatabases, setUgi } from './methods.js';
+import { kerberosLogin, plainLogin } from './sasl.js';
+import { failure, type Method } from './structs.js';
+import { type Reply, ReplyBuffer } from './wire/decode.js';
+import { encodeCall } from './wire/encode.js';
+import { type ValueOf, WireError } from './wire/types.js';
+
+const LONGEST_LOGIN_MS = 20_000;
+const UNKNOWN_METHOD = 1;
+
+/** The server is of a version that lacks the method. It says nothing about the object. */
+export class UnknownMethod extends MetaferryError {
+  constructor(name: string) {
+    super('unsupported', `this metastore has no method ${name}`);
+  }
+}
+
+/** One logged-in connection, which carries one call at a time. */
+export class Connection {
+  readonly #channel: Channel;
+  readonly #transport: Transport;
+  readonly #timeoutMs: number;
+  readonly #server: string;
+  #sequence = 0;
+
+  private constructor(channel: Channel, transport: Transport, timeoutMs: number, server: string) {
+    this.#channel = channel;
+    this.#transport = transport;
+    this.#timeoutMs = timeoutMs;
+    this.#server = server;
+  }
+
+  static async open(address: ThriftAddress, host: HostAndPort): Promise<Connection> {
+    const [server, loginMs] = [`thrift://${formatHost(host)}`, Math.min(address.timeoutMs, LONGEST_LOGIN_MS)];
+    try {
+      const channel = await Channel.open(host, address, loginMs);
+      return await channel.within(loginMs, async () => {
+        const connection = new Connection(channel, await logIn(channel, address, host), address.timeoutMs, server);
+        // A first call shows whether this is a metastore at all. Without SASL it also says who we are.
+        const user = address.user ?? process.env.HADOOP_USER_NAME ?? localUser();
+        const reply = await (address.auth === 'none'
+          ? connection.#exchange(setUgi, { user, groups: [] })
+          : connection.#exchange(getDatabases, { pattern: 'default' }));
+        if (reply.isApplicationError)
+          throw new WireError('it speaks Thrift, but lacks the methods of a metastore (HiveServer2, perhaps)');
+        return connection;
+      });
+    } catch (error) {
+      throw loginError(error, server, address);
+    }
+  }
+
+  get isOpen(): boolean {
+    return this.#channel.isOpen;
+  }
+
+  async call<A, R>(method: Method<A, R>, args: A): Promise<R | undefined> {
+    const result = await this.#channel
+      .within(this.#timeoutMs, async () => {
+        const reply = await this.#exchange(method, args);
+        return reply.isApplicationError ? { application: reply.decode(failure) } : reply.decode(method.result);
+      })
+      .catch((error: unknown) => {
+        // A value out of Thrift's range is found before anything is sent.
+        if (error instanceof RangeError)
+          throw new MetaferryError('rejected', `a number is too large for Hive: ${error.message}`);
+        const said = `${this.#server} gave no whole reply to ${method.name}: ${messageOf(error)}`;
+        // Asking again would only wait as long again.
+        throw error instanceof TimedOut
+          ? new MetaferryError('unsupported', said, 'Add timeout=SECONDS to the address.')
+          : new MetaferryError('outcome-unknown', said);
+      });
+    const [[field, thrown] = []] = Object.entries(result).filter(([name]) => name !== 'success') as [
+      string,
+      ValueOf<typeof failure>,
+    ][];
+    if (field === undefined) return (result as { success?: R }).success;
+    if (field === 'application' && thrown?.type === UNKNOWN_METHOD) throw new UnknownMethod(method.name);
+    const outcome = method.outcomes[Number(field.at(-1)) - 1];
+    const said = `Hive answered ${method.name} with: ${thrown?.message?.split('\n\tat ')[0]?.replace(/\s+/g, ' ').slice(0, 1000)}`;
+    if (/AccessControlException|Permission denied/.test(said))
+      throw new MetaferryError('denied', said, 'Grant this user access to it, or to its folder.');
+    throw new MetaferryError(outcome === 'missing' ? 'not-found' : outcome === 'exists' ? 'exists' : 'rejected', said);
+  }
+
+  close(): void {
+    this.#channel.close();
+  }
+
+  async #exchange<A, R>(method: Method<A, R>, args: A): Promise<Reply> {
+    await this.#transport.send(encodeCall(method.name, ++this.#sequence, method.args, args));
+    for (const buffer = new ReplyBuffer(); ; ) {
+      const reply = buffer.add(await this.#transport.receive());
+      if (reply && reply.sequence !== this.#sequence) throw new WireError('it answers another call');
+      if (reply) return reply;
+    }
+  }
+}
+
+function logIn(channel: Channel, address: ThriftAddress, { host }: HostAndPort): Promise<Transport> | Transport {
+  if (address.auth === 'kerberos') return kerberosLogin(channel, address, host);
+  if (address.auth === 'plain') return plainLogin(channel, address);
+  return address.framed ? framed(channel) : channel;
+}
+
+/** In a container the process may have no name. */
+export function localUser(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return 'metaferry';
+  }
+}
+
+function loginError(error: unknown, server: string, { auth, tls }: ThriftAddress): MetaferryError {
+  if (error instanceof MetaferryError) return error;
+  const isRebuffed =
+    error instanceof WireError ||
+    error instanceof Closed ||
+    error instanceof TimedOut ||
+    /^(ECONNRESET|EPIPE|ERR_SSL_WRONG|ERR_SSL_PACKET)/.test(systemCode(error) ?? '');
+  const known = isRebuffed ? undefined : networkError(error, server, 'sslrootcert=FILE');
+  const login = auth === 'none' ? 'needs a login (auth=kerberos or auth=plain)' : 'takes no SASL (auth=none)';
+  return (
+    known ??
+    new MetaferryError(
+      'unreachable',
+      `${server} does not answer as a Hive Metastore: ${messageOf(error).split('\n')[0]}.`,
+      `Check the port (usually 9083), and whether the server ${login} or ${tls ? 'has no TLS (tls=false)' : 'needs TLS (tls=true)'}.`,
+    )
+  );
+}

@@ -1,0 +1,186 @@
+import { undefinedIfAbsent } from '../../catalog/batches.js';
+import type { CatalogReader, TableEntry } from '../../catalog/catalog.js';
+import { identity } from '../../catalog/identity.js';
+import { interleave } from '../../cloud/paging.js';
+import { partitionKey, partitionName } from '../../model/names.js';
+import { StorageSharer } from '../../model/normalize.js';
+import type { CatalogFunction, Database, Partition, Table } from '../../model/objects.js';
+import type { ColumnStatistics } from '../../model/statistics.js';
+import { isView } from '../../model/table-traits.js';
+import { chunks, collectPages } from '../../support/collections.js';
+import { allFinished } from '../../support/concurrency.js';
+import { explain, failsAlone, hasCode, MetaferryError } from '../../support/errors.js';
+import { type ThriftClient, undefinedIfUnknown } from './client.js';
+import { readConstraints } from './constraints.js';
+import { readDatabase, readFunction, readPartition, readTable } from './convert.js';
+import * as hive from './methods.js';
+import { readPartitionStatistics, readTableStatistics } from './statistics.js';
+
+const TABLES_PER_CALL = 100;
+const PARTITIONS_PER_CALL = 500;
+/** Without this capability, one insert-only ACID table fails the read of its whole batch. */
+const INSERT_ONLY_TABLES = 2;
+
+/** The service has no snapshots: each call sees the metastore as it is then. */
+export class ThriftReader implements CatalogReader {
+  readonly #client: ThriftClient;
+  #partitionsPerCall = PARTITIONS_PER_CALL;
+
+  constructor(client: ThriftClient) {
+    this.#client = client;
+  }
+
+  /** From Hive 3 on this is what the metastore's database gives too, so a job can move between the two ways in. */
+  async identities(): Promise<string[]> {
+    const { catalog } = this.#client.address;
+    const guid = await this.#client.read(hive.getUuid, {}).catch(undefinedIfUnknown);
+    const byWarehouse = identity(
+      'hive',
+      '',
+      catalog,
+      (await this.database('default').catch(undefinedIfAbsent))?.location ?? '',
+    );
+    return [...(guid ? [identity('hive', guid, catalog)] : []), byWarehouse];
+  }
+
+  async databases(): Promise<Database[]> {
+    const client = this.#client;
+    const names = await (client.generation > 2
+      ? client.read(hive.getDatabases, { pattern: client.db('') })
+      : client.read(hive.getAllDatabases, {}));
+    return (await allFinished(names.map((name) => this.database(name).catch(undefinedIfAbsent)))).filter(
+      (database) => database !== undefined,
+    );
+  }
+
+  /** Hive 4's plain call reports some locations otherwise than they are stored. */
+  async database(name: string): Promise<Database> {
+    const client = this.#client;
+    const request = { name, catalogName: client.catName, capabilities: ['MANAGERAWMETADATA'] };
+    return readDatabase(
+      await (client.generation > 3
+        ? client.read(hive.getDatabaseReq, { request })
+        : client.read(hive.getDatabase, { name: client.db(name) })),
+    );
+  }
+
+  async *tables(database: string, accept: (name: string) => boolean): AsyncIterable<TableEntry[]> {
+    const names = await this.#client.read(hive.getAllTables, { db: this.#client.db(database) });
+    for (const some of chunks(
+      names.filter((name) => accept(name)),
+      TABLES_PER_CALL,
+    ))
+      yield await this.#entries(database, some);
+  }
+
+  async table(database: string, name: string): Promise<Table | undefined> {
+    return (await this.#tables(database, [name]).catch(undefinedIfAbsent))?.[0];
+  }
+
+  /** The limit is a 16-bit number, so only -1 gives all the names. */
+  partitionNames({ database, name }: Table): Promise<readonly string[]> {
+    return this.#client.read(hive.getPartitionNames, { db: this.#client.db(database), table: name, most: -1 });
+  }
+
+  async *partitions(table: Table): AsyncIterable<readonly Partition[]> {
+    yield* this.#named(table, await this.partitionNames(table));
+  }
+
+  async partitionsByValues(table: Table, valueLists: readonly (readonly string[])[]): Promise<Partition[]> {
+    const wanted = new Set(valueLists.map((values) => partitionKey({ values })));
+    const found = await collectPages(
+      this.#named(
+        table,
+        valueLists.map((values) => partitionName(table.partitionKeys, values)),
+      ),
+    );
+    return found.filter((partition) => wanted.has(partitionKey(partition)));
+  }
+
+  async countPartitions(table: Table): Promise<number> {
+    return (await this.partitionNames(table)).length;
+  }
+
+  async functions(database: string): Promise<CatalogFunction[]> {
+    const names = await this.#client.read(hive.getFunctions, { db: this.#client.db(database), pattern: '*' });
+    return (await allFinished(names.map((name) => this.function(database, name).catch(undefinedIfAbsent)))).filter(
+      (found) => found !== undefined,
+    );
+  }
+
+  async function(database: string, name: string): Promise<CatalogFunction> {
+    return readFunction(
+      await this.#client.read(hive.getFunction, { db: this.#client.db(database), name }).catch(asAbsence),
+    );
+  }
+
+  tableStatistics(table: Table): Promise<ColumnStatistics[]> {
+    return readTableStatistics(this.#client, table);
+  }
+
+  partitionStatistics(table: Table, partitions: readonly Partition[]): Promise<ColumnStatistics[][]> {
+    return readPartitionStatistics(this.#client, table, partitions);
+  }
+
+  async close(): Promise<void> {}
+
+  /** One table that the server cannot give fails its whole batch, so then each is asked for alone. */
+  async #entries(database: string, names: readonly string[]): Promise<TableEntry[]> {
+    try {
+      return await this.#tables(database, names);
+    } catch (error) {
+      if (!failsAlone(error)) throw error;
+      if (names.length === 1 || !hasCode(error, 'rejected', 'denied'))
+        return names.map((name) => ({ database, name, unreadable: explain(error) }));
+      return (await allFinished(names.map((name) => this.#entries(database, [name])))).flat();
+    }
+  }
+
+  async #tables(db: string, names: readonly string[]): Promise<Table[]> {
+    const client = this.#client;
+    const request = {
+      db,
+      names,
+      catName: client.catName,
+      capabilities: client.generation > 2 ? { values: [INSERT_ONLY_TABLES] } : undefined,
+    };
+    const reply = await client.read(hive.getTablesReq, { request }).catch(undefinedIfUnknown);
+    const found = reply ? (reply.tables ?? []) : await client.read(hive.getTables, { db: client.db(db), names });
+    const withConstraints = async (table: Table): Promise<Table> =>
+      isView(table)
+        ? { ...table, constraints: [] }
+        : { ...table, constraints: await readConstraints(client, table).catch(undefinedIfUnknown) };
+    return allFinished(found.map(readTable).map(withConstraints));
+  }
+
+  /** A table's batches are shared out among the connections. A server may limit their size, and says so. */
+  #named(table: Table, names: readonly string[]): AsyncIterable<readonly Partition[]> {
+    const [client, sharer] = [this.#client, new StorageSharer()];
+    const fetch = async (some: readonly string[]): Promise<Partition[]> => {
+      try {
+        const found = await client.read(hive.getPartitions, {
+          db: client.db(table.database),
+          table: table.name,
+          names: some,
+        });
+        return found.map((partition) => readPartition(partition, sharer));
+      } catch (error) {
+        if (some.length === 1 || !hasCode(error, 'rejected') || !/exceeds limit/i.test(error.message)) throw error;
+        this.#partitionsPerCall = Math.min(this.#partitionsPerCall, Math.ceil(some.length / 2));
+        return (await allFinished(chunks(some, this.#partitionsPerCall).map(fetch))).flat();
+      }
+    };
+    const batches = chunks(names, this.#partitionsPerCall).values();
+    async function* lane(): AsyncGenerator<Partition[]> {
+      for (const some of batches) yield await fetch(some);
+    }
+    return interleave(Array.from({ length: client.limiter.ceiling }, lane));
+  }
+}
+
+/** Before Hive 4, a missing function comes as a general failure that only names the other exception. */
+function asAbsence(error: unknown): never {
+  throw hasCode(error, 'rejected') && /NoSuchObjectException/.test(error.message)
+    ? new MetaferryError('not-found', error.message)
+    : error;
+}

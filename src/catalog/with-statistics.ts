@@ -1,0 +1,24 @@
+import type { Partition, Table } from '../model/objects.js';
+import { inColumnOrder } from '../model/statistics.js';
+import { isView, whyUntouchable } from '../model/table-traits.js';
+import type { CatalogReader } from './catalog.js';
+
+// Statistics cost calls of their own, so a reader's objects come without them. These add them.
+
+function hasNone(table: Table): boolean {
+  return isView(table) || whyUntouchable(table) !== undefined;
+}
+
+export async function withTableStatistics(reader: CatalogReader, table: Table): Promise<Table> {
+  return hasNone(table) ? table : { ...table, statistics: inColumnOrder(await reader.tableStatistics(table)) };
+}
+
+export async function withPartitionStatistics(
+  reader: CatalogReader,
+  table: Table,
+  partitions: readonly Partition[],
+): Promise<readonly Partition[]> {
+  if (hasNone(table) || partitions.length === 0) return partitions;
+  const all = await reader.partitionStatistics(table, partitions);
+  return partitions.map((partition, index) => ({ ...partition, statistics: inColumnOrder(all[index] ?? []) }));
+}

@@ -1,0 +1,51 @@
+// Fitting of what is written apart from its table or partition: statistics and constraints.
+import type { Capabilities } from '../catalog/capabilities.js';
+import type { Constraint } from '../model/constraints.js';
+import type { Partition, Table } from '../model/objects.js';
+import { type ColumnStatistics, isWellFormed } from '../model/statistics.js';
+import type { Remarks } from './remarks.js';
+
+export function fitStatistics(
+  { statistics, storage }: Table | Partition,
+  { lacks }: Capabilities,
+  remarks: Remarks,
+): ColumnStatistics[] | undefined {
+  return statistics?.flatMap((one) => {
+    const column = one.column.toLowerCase();
+    const lose = (reason: string): [] => {
+      remarks.lose(`statistics.${column}`, reason);
+      return [];
+    };
+    if (!storage?.columns.some(({ name }) => name.toLowerCase() === column)) return lose('its column is gone');
+    if (!isWellFormed(one)) return lose(`its numbers are not those of a column of type ${one.type}`);
+    const counts = [one.nulls, one.distinct, one.trues, one.falses, one.maxLength, one.averageLength];
+    if (lacks.includes('unknownCounts') && counts.some((count) => Number(count) < 0))
+      return lose("the target has no way to say that a count is unknown, as Hive's -1 does");
+    const sketch = (feature: 'bitVectors' | 'histograms', value: string | undefined): string | undefined => {
+      if (value === undefined || !lacks.includes(feature)) return value;
+      remarks.lose(`statistics.*.${feature.slice(0, -1)}`, 'the target has no place for it');
+      return undefined;
+    };
+    return {
+      ...one,
+      column,
+      bitVector: sketch('bitVectors', one.bitVector),
+      histogram: sketch('histograms', one.histogram),
+    };
+  });
+}
+
+export function fitConstraints(
+  { constraints }: Table,
+  { lacks }: Capabilities,
+  remarks: Remarks,
+): Constraint[] | undefined {
+  const held = constraints?.filter(({ name, type }) => {
+    const isLacked =
+      lacks.includes('constraints') ||
+      (lacks.includes('laterConstraints') && type !== 'primaryKey' && type !== 'foreignKey');
+    if (isLacked) remarks.lose(`constraints.${name}`, 'the target has no place for it');
+    return !isLacked;
+  });
+  return lacks.includes('constraints') ? undefined : held;
+}

@@ -1,0 +1,155 @@
+// What only a real service shows: files, its own changes, locks, failover.
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { siteXml } from '../servers/hive.js';
+import { freePort } from '../servers/processes.js';
+import {
+  changes,
+  essence,
+  json,
+  notices,
+  put,
+  readAll,
+  readTable,
+  scratch,
+  snapshotOf,
+  tableNames,
+} from '../support/catalogs.js';
+import { catalog, database, numbers, partitioned, storage, table } from '../support/objects.js';
+import { cuttingProxy, meddlingProxy } from '../support/proxy.js';
+import { RICH } from '../support/rich-catalog.js';
+import {
+  analyzed,
+  FOREIGN_KEY,
+  LATER_CONSTRAINTS,
+  PRIMARY_KEY,
+  readStatistics,
+  STATISTICS,
+} from '../support/statistics.js';
+import { newLiveMetastore } from './metastores.js';
+
+const PRUNE = ['--prune', '--max-drop', '100%'];
+
+describe.each(['2.3', '3.1', '4.0'])('Hive %s', (version) => {
+  let live;
+  const syncTo = async (target, objects, ...flags) => json('sync', await snapshotOf(objects), target, ...flags);
+  const sync = (objects, ...flags) => syncTo(live.thrift, objects, ...flags);
+  beforeAll(async () => {
+    live = await newLiveMetastore('mariadb', version);
+  });
+  beforeEach(() => live.empty());
+  afterAll(() => live?.stop());
+
+  test.each(['address', 'thrift'])(
+    'SQL and Thrift read the same, statistics and constraints too, written by %s',
+    async (way) => {
+      const constraints = [PRIMARY_KEY, ...(version === '2.3' ? [] : LATER_CONSTRAINTS)];
+      const keyed = [
+        { ...table('shop.users'), constraints },
+        { ...table('shop.carts'), constraints: [FOREIGN_KEY] },
+      ];
+      const objects = { ...RICH, tables: [...RICH.tables, ...analyzed(STATISTICS).tables, ...keyed] };
+      const report = await syncTo(live[way], objects, '--objects', 'database,table,partition,function,statistics');
+      expect([report.code, ...notices(report, 'failure')]).toEqual([0]);
+      expect(essence(await readAll(live.thrift), [])).toEqual(essence(await readAll(live.address), []));
+      expect((await readTable(live.thrift, 'shop.users')).constraints).toEqual(constraints);
+      for (const address of [live.thrift, live.address])
+        expect(await readStatistics(address)).toEqual([STATISTICS, STATISTICS]);
+    },
+  );
+
+  test('no sync, rename or prune changes a file', async () => {
+    const lake = scratch();
+    for (const folder of ['old/day=1', 'old/day=2']) {
+      mkdirSync(join(lake, folder), { recursive: true });
+      writeFileSync(join(lake, folder, 'part-0'), 'rows');
+    }
+    const files = () => readdirSync(lake, { recursive: true }).sort();
+    const before = files();
+    const named = (name, days) =>
+      catalog(
+        database('shop', { location: `file:${lake}` }),
+        partitioned(
+          name,
+          days.map((day) => ({ values: [day], location: `file:${lake}/old/day=${day}` })),
+          { type: 'MANAGED_TABLE', location: `file:${lake}/old` },
+        ),
+      );
+    for (const objects of [
+      named('shop.old', ['1', '2']),
+      named('shop.old', ['1']),
+      named('shop.renamed', ['1']),
+      catalog(table('logs.other')),
+    ]) {
+      expect((await sync(objects, '--keep-managed', ...PRUNE)).code).toBe(0);
+      expect(files()).toEqual(before);
+    }
+    expect(await tableNames(live.address)).toEqual(['logs.other']);
+  });
+
+  test('an Iceberg pointer that another writer moves at the last moment is not overwritten', async () => {
+    const iceberg = (number) =>
+      table('shop.ice', { parameters: { table_type: 'ICEBERG', metadata_location: `s3://lake/${number}.json` } });
+    await sync(catalog(iceberg(1)));
+    expect((await sync(catalog(iceberg(2)))).code).toBe(0);
+    const commitOfOurRival = () =>
+      live.query(`UPDATE "TABLE_PARAMS" SET "PARAM_VALUE" = 'theirs' WHERE "PARAM_KEY" = 'metadata_location'`);
+    const proxy = await meddlingProxy(
+      live.service.port,
+      version === '4.0' ? /alter_table/ : /\x04lock/,
+      commitOfOurRival,
+    );
+    const report = await syncTo(`thrift://127.0.0.1:${proxy.port}`, catalog(iceberg(3))).finally(proxy.close);
+    expect(notices(report, 'conflict')).toEqual(['conflict conflict shop.ice']);
+    expect((await readTable(live.address, 'shop.ice')).parameters.metadata_location).toBe('theirs');
+  });
+
+  if (version === '4.0')
+    test('a table of more partitions than 16 bits count is read whole', async () => {
+      await put(live.address, catalog(partitioned('shop.visits', numbers(33_000))));
+      expect(await json('diff', live.address, live.thrift)).toMatchObject({
+        code: 0,
+        totals: { target: { partition: 33_000 } },
+      });
+    });
+
+  test('what the server changes is no difference on the next run', async () => {
+    const objects = catalog(
+      database('shop', { location: 's3://lake//shop/' }),
+      table('shop.slash', { location: 's3://lake//shop/slash/' }),
+    );
+    expect((await sync(objects)).code).toBe(0);
+    expect(changes(await sync(objects))).toEqual([]);
+  });
+
+  test('an incompatible column change fails, names the setting, and drops nothing', async () => {
+    await sync(catalog(partitioned('shop.visits', ['1'])));
+    const report = await sync(
+      catalog(partitioned('shop.visits', ['1'], { storage: storage('id array<int>, note string') })),
+      ...PRUNE,
+    );
+    expect(report.code).toBe(4);
+    expect(JSON.stringify(report.notices)).toContain('disallow.incompatible.col.type.changes');
+    expect(await readTable(live.address, 'shop.visits')).toMatchObject({
+      storage: { columns: storage().columns },
+      partitions: [{ values: ['1'] }],
+    });
+  });
+
+  test('a hive-site.xml is an address, and a server that is down is passed over', async () => {
+    const site = join(scratch(), 'hive-site.xml');
+    writeFileSync(site, siteXml({ 'hive.metastore.uris': `thrift://127.0.0.1:${await freePort()},\n ${live.thrift}` }));
+    expect((await syncTo(site, catalog(table('shop.items')))).code).toBe(0);
+    expect(await tableNames(live.address)).toEqual(['shop.items']);
+  });
+
+  test.each(['request', 'reply'])('a lost %s does no harm', async (lose) => {
+    const proxy = await cuttingProxy(live.service.port, { pattern: /add_partitions|create_table/, lose, every: 3 });
+    proxy.arm();
+    const objects = catalog(...numbers(4).map((number) => partitioned(`shop.t${number}`, numbers(5))));
+    const report = await syncTo(`thrift://127.0.0.1:${proxy.port}`, objects).finally(proxy.close);
+    expect([report.code, proxy.cuts() > 0]).toEqual([0, true]);
+    expect(changes(await sync(objects))).toEqual([]);
+  });
+});
