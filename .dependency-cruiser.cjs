@@ -11,8 +11,10 @@ const LAYERS = {
   apply: ['model', 'catalog', 'plan'],
   backends: ['cloud', 'model', 'catalog', 'policy', 'rewrite', 'storage'],
   job: ['cloud', 'model', 'catalog', 'policy', 'rewrite', 'storage', 'plan', 'apply', 'backends'],
-  report: ['model', 'catalog', 'plan', 'job'],
-  cli: ['model', 'catalog', 'policy', 'rewrite', 'plan', 'job', 'report'],
+  follow: ['cloud', 'model', 'catalog', 'policy', 'rewrite', 'plan', 'apply', 'job'],
+  fanout: ['cloud', 'model', 'catalog', 'policy', 'rewrite', 'storage', 'plan', 'backends', 'job', 'follow'],
+  report: ['model', 'catalog', 'plan', 'job', 'follow'],
+  cli: ['model', 'catalog', 'policy', 'rewrite', 'storage', 'plan', 'job', 'follow', 'fanout', 'report'],
 };
 
 module.exports = {

@@ -2,7 +2,7 @@ import type { Catalog, CatalogReader, CatalogWriter, WritableCatalog } from '../
 import type { Meter } from '../catalog/progress.js';
 import { ownerOf } from '../model/markers.js';
 import type { ObjectKind, Parameters } from '../model/objects.js';
-import type { Action, CountsByAction } from '../plan/changes.js';
+import type { Action, Change, CountsByAction } from '../plan/changes.js';
 import type { Comparison } from '../plan/comparison.js';
 import { type Notices, remarkOf } from '../plan/notices.js';
 import type { Plan, TableStep } from '../plan/plan.js';
@@ -13,7 +13,8 @@ import type { Journal } from './journal.js';
 /** What the steps of one run share. */
 export interface Applying {
   readonly plan: Plan;
-  readonly source: Catalog;
+  /** Left out when it cannot have changed since the plan, or has no say. */
+  readonly source: Catalog | undefined;
   readonly target: WritableCatalog;
   readonly writer: CatalogWriter;
   readonly comparison: Comparison;
@@ -70,16 +71,20 @@ export async function followUp(
   }
 }
 
-export async function readAfresh<T>(catalog: Catalog, read: (reader: CatalogReader) => Promise<T>): Promise<T> {
+export async function readAfresh<T>(
+  catalog: Pick<Catalog, 'read'>,
+  read: (reader: CatalogReader) => Promise<T>,
+): Promise<T> {
   return closing(await catalog.read(), read);
 }
 
 /** A drop stands only if the source still lacks the object: a table may have been swapped in since the plan. */
 export async function requireStillAbsent(
-  { plan, source }: Applying,
+  { source }: Applying,
+  { leftPolicy }: Change,
   exists: (source: CatalogReader) => Promise<boolean>,
 ): Promise<void> {
-  if (plan.sourceIsLive && (await readAfresh(source, exists))) throw backInSource();
+  if (source && !leftPolicy && (await readAfresh(source, exists))) throw backInSource();
 }
 
 export function backInSource(): MetaferryError {

@@ -1,5 +1,6 @@
 import type { CatalogReader } from '../catalog/catalog.js';
 import { changedMeanwhile } from '../catalog/preconditions.js';
+import { findDatabases } from '../catalog/reading.js';
 import { isStateKey, ownerOf } from '../model/markers.js';
 import { foldName } from '../model/names.js';
 import type { Database } from '../model/objects.js';
@@ -15,8 +16,7 @@ export async function applyDatabase(applying: Applying, step: DatabaseStep): Pro
   if (!isDone || step.after === undefined) return isDone;
   const wanted = step.after;
   const find = async (reader: CatalogReader): Promise<Database | undefined> => {
-    const found = await (reader.database?.(name) ??
-      reader.databases().then((all) => all.find((one) => one.name === name)));
+    const [found] = await findDatabases(reader, [name]);
     // One that someone else has just created is only a container.
     return found && ownerOf(found) === ownerOf(wanted) ? found : undefined;
   };
@@ -34,7 +34,7 @@ function write(applying: Applying, { change, sourceName, before, after }: Databa
   const { name } = change;
   if (after === undefined) {
     return attempt(applying, 'drop', 'database', name, async () => {
-      await requireStillAbsent(applying, async (source) =>
+      await requireStillAbsent(applying, change, async (source) =>
         (await source.databases()).some((database) => foldName(database.name) === foldName(sourceName)),
       );
       await repeatIfUnknown(() => writer.dropDatabase(name));

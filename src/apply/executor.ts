@@ -3,7 +3,8 @@ import { Meter, type RunContext } from '../catalog/progress.js';
 import { type CountsByAction, type Notice, totalOf, zeroByAction } from '../plan/changes.js';
 import type { Comparison } from '../plan/comparison.js';
 import { Notices } from '../plan/notices.js';
-import { countChanges, type Plan, type TableStep } from '../plan/plan.js';
+import { countChanges, hasSteps, type Plan, type TableStep } from '../plan/plan.js';
+import { inDependencyOrder } from '../plan/view-references.js';
 import { forEachConcurrently } from '../support/concurrency.js';
 import { MetaferryError } from '../support/errors.js';
 import type { Applying } from './applying.js';
@@ -15,7 +16,7 @@ import { applyTables } from './tables.js';
 
 export interface ApplyInput {
   readonly plan: Plan;
-  readonly source: Catalog;
+  readonly source: Catalog | undefined;
   readonly target: WritableCatalog;
   readonly comparison: Comparison;
   readonly context: RunContext;
@@ -32,13 +33,13 @@ export interface Outcome {
 /** Carries out a plan. Objects that fail do so alone; whatever happens, the outcome says what was written. */
 export async function applyPlan({ plan, source, target, comparison, context, journal }: ApplyInput): Promise<Outcome> {
   const [applied, notices] = [zeroByAction(), new Notices()];
-  if (plan.databases.length + plan.tables.length + plan.functions.length === 0) return { applied, notices: [] };
+  if (!hasSteps(plan)) return { applied, notices: [] };
   const writer = await target.write();
   const meter = new Meter(context, 'applying', totalOf(countChanges(plan)));
   try {
     await applyInOrder({
       plan,
-      source,
+      source: plan.sourceIsLive ? source : undefined,
       target,
       writer,
       comparison,
@@ -75,7 +76,8 @@ async function applyInOrder(applying: Applying): Promise<void> {
   await forEachConcurrently(plan.functions.filter(hasDatabase), target.concurrency, (group) =>
     applyFunctions(applying, group),
   );
-  await tables(({ write, change }) => write !== 'drop' && change.isView === true);
+  const views = plan.tables.filter(hasDatabase).filter(({ write, change }) => write !== 'drop' && change.isView);
+  for (const round of inDependencyOrder(views)) await applyTables(applying, round);
   await applyConstraints(applying, [...applying.written]);
   await tables(({ write }) => write === 'drop');
   await forEachConcurrently(

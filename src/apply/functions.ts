@@ -1,16 +1,18 @@
-import { EMPTY_STATE, type JobState, jobsWithState, readState, withState } from '../model/markers.js';
+import { EMPTY_STATE, type JobState, jobsWith, readState, withState } from '../model/markers.js';
 import { foldName } from '../model/names.js';
 import type { Parameters } from '../model/objects.js';
 import { functionDigest } from '../plan/function-planner.js';
 import { remarkOf } from '../plan/notices.js';
-import type { FunctionGroup, FunctionStep } from '../plan/plan.js';
+import { type FunctionGroup, type FunctionStep, recordOwner } from '../plan/plan.js';
 import { failsAlone } from '../support/errors.js';
 import { type Applying, attempt, repeatIfUnknown, requireStillAbsent, writeOrFind } from './applying.js';
 
 /** The job's state announces new functions before they are written and claims them after, so a kill loses none. */
 export async function applyFunctions(applying: Applying, group: FunctionGroup): Promise<void> {
   const owned = new Set(group.owned);
-  const arriving = group.steps.flatMap(({ after }) => (after && !owned.has(after.name) ? [after] : []));
+  const arriving = group.steps.flatMap(({ after, releases }) =>
+    after && !releases && !owned.has(after.name) ? [after] : [],
+  );
   const pendingFunctions = Object.fromEntries(
     arriving.map((definition) => [definition.name, functionDigest(definition)]),
   );
@@ -18,8 +20,7 @@ export async function applyFunctions(applying: Applying, group: FunctionGroup): 
     if (arriving.length > 0) await saveState(applying, group, { functions: [...owned], pendingFunctions });
     for (const step of group.steps) {
       if (!(await applyFunction(applying, group, step))) continue;
-      if (step.after) owned.add(step.after.name);
-      else if (step.before) owned.delete(step.before.name);
+      recordOwner(owned, step);
     }
     await saveState(applying, group, { functions: [...owned], pendingFunctions: {} });
   } catch (error) {
@@ -36,7 +37,7 @@ function applyFunction(
   const { writer } = applying;
   if (after === undefined) {
     return attempt(applying, 'drop', 'function', change.name, async () => {
-      await requireStillAbsent(applying, async (source) =>
+      await requireStillAbsent(applying, change, async (source) =>
         (await source.functions(group.sourceDatabase)).some(({ name }) => foldName(name) === before?.name),
       );
       if (before) await repeatIfUnknown(() => writer.dropFunction(before));
@@ -57,7 +58,7 @@ async function saveState({ plan, writer }: Applying, group: FunctionGroup, state
   if (group.owned === undefined) return;
   const edit = (parameters: Parameters): Parameters => {
     let result = parameters;
-    for (const job of jobsWithState(parameters)) {
+    for (const job of jobsWith('state', parameters)) {
       // A function has one owner, so one that was adopted leaves its former job's list.
       const theirs = plan.jobNames.includes(job) ? EMPTY_STATE : readState(parameters, job);
       const functions = theirs.functions.filter((name) => !state.functions.includes(name));

@@ -147,7 +147,7 @@ async function drop(
   table: Table,
   partitions: readonly Partition[],
 ): Promise<Failures> {
-  const returned = !applying.plan.sourceIsLive
+  const returned = !applying.source
     ? []
     : await readAfresh(applying.source, async (reader) => {
         const source = await reader.table(step.source.database, step.source.name);

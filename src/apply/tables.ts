@@ -112,6 +112,7 @@ function dropTable(applying: Applying, { change, source, write }: TableStep, tab
     if (write === 'drop') {
       await requireStillAbsent(
         applying,
+        change,
         async (reader) => (await reader.table(source.database, source.name)) !== undefined,
       );
     }

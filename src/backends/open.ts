@@ -1,12 +1,14 @@
 // From an address to a backend. Each is loaded only when an address needs it.
 
 import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import type { Catalog, OpenOptions, WritableCatalog } from '../catalog/catalog.js';
+import { withoutSecretSettings } from '../support/addresses.js';
 import { invalidInput } from '../support/errors.js';
 import { closest } from '../support/text.js';
 import { parseDlfAddress } from './dlf/address.js';
 import { parseGlueAddress } from './glue/address.js';
-import { parseServerAddress } from './hive-sql/address.js';
+import { parseServerAddress, serverAddressWithoutPassword } from './hive-sql/address.js';
 import { parseThriftAddress } from './hive-thrift/address.js';
 
 type Opener = (address: string, options: OpenOptions) => Promise<WritableCatalog>;
@@ -83,4 +85,15 @@ export function checkAddress(address: string): void {
   else if (/^thrift:/i.test(address)) parseThriftAddress(address);
   else if (/^glue:/i.test(address)) parseGlueAddress(address);
   else if (/^dlf:/i.test(address)) parseDlfAddress(address);
+}
+
+/** An address that has been opened, with its settings but no secret, and good in any working directory. */
+export function storableAddress(given: string): string {
+  const address = given.trim();
+  if (openerFor(address) === openServer) return serverAddressWithoutPassword(address);
+  const bare = withoutSecretSettings(
+    address.replace(/^(thrift:\/\/[^:?]*):[^?]*@/is, '$1@').replace(/^(oss:\/\/)[^/:@]*:[^@]*@/is, '$1'),
+  );
+  const [, scheme = '', path = '', query = ''] = /^(sqlite:(?:\/\/)?)?([^?]*)(.*)$/is.exec(bare) ?? [];
+  return scheme === '' && /^[a-z][a-z0-9+]+:/i.test(bare) ? bare : `${scheme && 'sqlite:'}${resolve(path)}${query}`;
 }

@@ -71,6 +71,8 @@ export interface Capabilities {
   readonly translatesManagedTables?: boolean;
   /** It may change or ignore parts of a write in ways that cannot be foreseen, so databases and tables are read back. */
   readonly altersWhatItStores?: boolean;
+  /** Which tables `updateTable` can give another name or database. `external`: those whose folder Hive would not move. */
+  readonly renames?: 'any' | 'external';
   readonly keepsCreateTime: boolean;
   readonly gathersFileStatistics: boolean;
   /** A multiple of each of its batch sizes, so that all calls but a table's last are full. Default: 1,000. */

@@ -5,6 +5,8 @@ import type { CatalogFunction, Database, Partition, SelectableKind, Table } from
 import type { ColumnStatistics } from '../model/statistics.js';
 import type { MetaferryError } from '../support/errors.js';
 import type { Capabilities } from './capabilities.js';
+import type { Finding } from './findings.js';
+import type { NotificationLog } from './notification-log.js';
 
 export interface Catalog {
   /** The address without its secrets. */
@@ -15,6 +17,10 @@ export interface Catalog {
   readonly concurrency: number;
   /** A fresh view. Where the catalog can, everything read through it is from one moment. */
   read(): Promise<CatalogReader>;
+  /** Left out by a catalog that keeps none. */
+  readonly log?: NotificationLog;
+  /** What only this kind of catalog knows of its own health. It only reads. */
+  examine?(): Promise<Finding[]>;
   close(): Promise<void>;
 }
 
@@ -111,6 +117,7 @@ export interface CatalogWriter {
   /** Fails with `conflict` unless the database is empty. */
   dropDatabase(name: string): Promise<void>;
   createTables(tables: readonly Table[]): Promise<readonly ItemFailure<Table>[]>;
+  /** The names differ only as far as `Capabilities.renames` allows. */
   updateTable(update: Update<Table>): Promise<void>;
   /** Takes the table's partitions with it. */
   dropTable(table: Table): Promise<void>;

@@ -28,6 +28,30 @@ export function getPage(spool: Spool, page: PageRef): Partition[] {
   return partitions as Partition[];
 }
 
+export class PageWriter {
+  count = 0;
+  readonly #spool: Spool;
+  readonly #size: number;
+  readonly #pages: PageRef[] = [];
+  #held: Partition[] = [];
+
+  constructor(spool: Spool, size = 1000) {
+    this.#spool = spool;
+    this.#size = size;
+  }
+
+  add(partition: Partition): void {
+    this.count++;
+    if (this.#held.push(partition) === this.#size) this.flush();
+  }
+
+  flush(): PageRef[] {
+    if (this.#held.length > 0) this.#pages.push(putPage(this.#spool, this.#held));
+    this.#held = [];
+    return this.#pages;
+  }
+}
+
 const HELD_IN_MEMORY = 20_000;
 const FAN_OUT = 64;
 const PAGE_SIZE = 200;

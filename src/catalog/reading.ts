@@ -1,5 +1,8 @@
-import type { Table } from '../model/objects.js';
+import { foldName } from '../model/names.js';
+import type { Database, Table } from '../model/objects.js';
 import { isPartitioned } from '../model/table-traits.js';
+import { allFinished } from '../support/concurrency.js';
+import { undefinedIfAbsent } from './batches.js';
 import type { CatalogReader } from './catalog.js';
 
 export async function countPartitions(reader: CatalogReader, table: Table): Promise<number> {
@@ -23,3 +26,11 @@ export const EMPTY_READER: CatalogReader = {
   functions: async () => [],
   close: async () => {},
 };
+
+/** Those of the databases that exist, without listing all where that is costly. */
+export async function findDatabases(reader: CatalogReader, names: readonly string[]): Promise<Database[]> {
+  const { database } = reader;
+  if (database === undefined) return (await reader.databases()).filter(({ name }) => names.includes(foldName(name)));
+  const found = await allFinished(names.map((name) => database.call(reader, name).catch(undefinedIfAbsent)));
+  return found.filter((one) => one !== undefined);
+}

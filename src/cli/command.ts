@@ -10,5 +10,5 @@ export interface CommandDefinition<F extends Flags = Flags> {
   readonly examples: readonly string[];
   addFlags(command: Command): void;
   /** Gives the exit code. */
-  run(args: readonly string[], flags: F, console: Console): Promise<number>;
+  run(args: readonly string[], flags: F, console: Console, program: Command): Promise<number>;
 }

@@ -1,4 +1,5 @@
 import type { Progress, RunContext } from '../catalog/progress.js';
+import type { LogEvent } from '../job/options.js';
 import { progressLine } from '../report/progress-text.js';
 import { COLOURED, type Paint, PLAIN, printable, toJson } from '../report/terminal.js';
 import { maskSecrets } from '../support/secrets.js';
@@ -14,13 +15,17 @@ export interface Host {
   readonly stdout: Stream;
   readonly stderr: Stream;
   readonly env: Readonly<Record<string, string | undefined>>;
+  /** Its reason is the name of the signal that came. */
   readonly signal?: AbortSignal;
+  /** Until it is called, SIGHUP ends the process. */
+  onHangUp?(listener: () => void): void;
 }
 
 export interface OutputFlags {
   readonly json?: boolean;
   readonly quiet?: boolean;
   readonly color?: 'auto' | 'always' | 'never';
+  readonly logFormat?: 'text' | 'json';
 }
 
 const REDRAW_MS = 100;
@@ -37,16 +42,18 @@ export class Console {
   readonly context: RunContext;
   #startedAt = performance.now();
   readonly #isLive: boolean;
+  readonly #logsJson: boolean;
   #phase: { name: Progress['phase']; startedAt: number } | undefined;
   #shownAt = this.#startedAt;
   #barIsShown = false;
 
-  constructor(host: Host, { json = false, quiet = false, color = 'auto' }: OutputFlags) {
+  constructor(host: Host, { json = false, quiet = false, color = 'auto', logFormat }: OutputFlags) {
     const isTerminal = (stream: Stream): boolean => stream.isTTY === true && host.env.TERM !== 'dumb';
     const paintFor = (stream: Stream): Paint =>
       color === 'always' || (color === 'auto' && isTerminal(stream) && !host.env.NO_COLOR) ? COLOURED : PLAIN;
     this.host = host;
     this.json = json;
+    this.#logsJson = logFormat === undefined ? json : logFormat === 'json';
     this.paint = paintFor(host.stdout);
     this.paintErrors = paintFor(host.stderr);
     this.#isLive = isTerminal(host.stderr);
@@ -83,6 +90,15 @@ export class Console {
   remark(lines: readonly string[]): void {
     this.#write(this.host.stderr, lines);
   }
+
+  /** One line of the log of a job that runs on. */
+  readonly log = (event: LogEvent): void => {
+    const time = new Date().toISOString();
+    const level =
+      event.level === 'info' ? '' : `${this.paintErrors(event.level === 'error' ? 'red' : 'yellow', event.level)} `;
+    const text = `${time.slice(0, 19)}Z ${level}${printable(`${event.job ? `${event.job}: ` : ''}${event.message}`)}`;
+    this.remark([this.#logsJson ? printable(JSON.stringify({ time, ...event })) : text]);
+  };
 
   error(message: string, hint?: string, word = 'Error'): void {
     const [first = '', ...rest] = [...message.split('\n'), ...(hint ? [hint] : [])].map((line) =>

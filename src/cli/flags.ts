@@ -23,7 +23,8 @@ export interface Flags extends OutputFlags {
   readonly partitionFilter?: string[];
   readonly settle?: number;
   readonly hdfsNamespace?: string[];
-  readonly records?: string;
+  readonly records?: string | false;
+  readonly report?: string;
   readonly rate?: number;
   readonly mapLocation?: Mapping[];
   readonly mapDatabase?: Mapping[];
@@ -104,7 +105,7 @@ export function addRewriteFlags(command: Command): void {
     .option('-t, --table-prefix <prefix>', 'put this before the name of each table and view');
 }
 
-export function addComparisonFlags(command: Command): void {
+export function addComparisonFlags(command: Command, forOneRun = true): void {
   command
     .optionsGroup('Comparing:')
     .option(
@@ -126,21 +127,22 @@ export function addComparisonFlags(command: Command): void {
       'fail objects that lie, once mapped, in any other HDFS (repeatable)',
       repeated(String),
     )
-    .option('--compare-create-time', 'also compare when tables were created')
+    .option('--compare-create-time', 'also compare when tables were created');
+  if (!forOneRun) return;
+  command
     .option('--all-partitions', 'name every changed partition, not only the first few of each table')
     .option('--list-locations', 'print the source and target locations of what changed; the plan goes to stderr');
 }
 
-export function addWriteFlags(command: Command, restriction?: 'never drops'): void {
-  command
-    .optionsGroup('Writing:')
-    .option('--dry-run', 'stop after the plan')
-    .option('--name <job>', "the name that marks what this job owns (default: derived from the source's identity)")
-    .option(
-      '--records <location>',
-      'write a line for each object changed or failed, under this folder, s3:// or oss:// location',
-    );
-  if (restriction) return;
+export function addWriteFlags(command: Command, ...without: ('drops' | 'dry run' | 'records')[]): void {
+  command.optionsGroup('Writing:');
+  if (!without.includes('dry run')) command.option('--dry-run', 'stop after the plan');
+  command.option(
+    '--name <job>',
+    "the name that marks what this job owns (default: derived from the source's identity)",
+  );
+  if (!without.includes('records')) addRecordsFlags(command);
+  if (without.includes('drops')) return;
   command
     .option('--prune', 'drop what this job owns and the source no longer has')
     .option(
@@ -150,6 +152,19 @@ export function addWriteFlags(command: Command, restriction?: 'never drops'): vo
     .option('--adopt', 'take over objects in the target that this job did not create');
 }
 
+export function addRecordsFlags(command: Command): void {
+  command
+    .option(
+      '--records <location>',
+      'keep what "undo" needs under this folder, s3:// or oss:// location (default: ~/.local/state/metaferry/records)',
+    )
+    .option('--no-records', 'keep none');
+}
+
+export function addReportFlag(command: Command): void {
+  command.option('--report <file.html>', 'also write the result as one self-contained page');
+}
+
 export function addCommonFlags(command: Command, sides: readonly ('source' | 'target')[]): void {
   command.optionsGroup('Connecting:');
   for (const side of sides) {
@@ -157,7 +172,12 @@ export function addCommonFlags(command: Command, sides: readonly ('source' | 'ta
   }
   command
     .option('--concurrency <n>', 'the most connections, or calls in flight, to each catalog', wholeNumber(1, 256))
-    .option('--rate <n>', 'the most calls a second to each of Glue and DLF', positiveNumber)
+    .option('--rate <n>', 'the most calls a second to each of Glue and DLF', positiveNumber);
+  addOutputFlags(command);
+}
+
+export function addOutputFlags(command: Command): void {
+  command
     .optionsGroup('Output:')
     .option('--json', 'print one versioned JSON document')
     .option('-q, --quiet', 'show no progress')
@@ -168,18 +188,25 @@ function passwordVariable(side: 'source' | 'target'): string {
   return `METAFERRY_${side.toUpperCase()}_PASSWORD`;
 }
 
+export function passwordOf(side: 'source' | 'target', flags: Flags, { host }: Console): string | undefined {
+  const file = flags[`${side}PasswordFile`];
+  return file === undefined ? host.env[passwordVariable(side)] : readPasswordFile(file);
+}
+
 /** A password in the address itself comes before both the file's and the environment's. */
 export function catalogAddress(
   address: string,
   side: 'source' | 'target',
   flags: Flags,
-  { host }: Console,
+  console: Console,
 ): CatalogAddress {
-  const file = flags[`${side}PasswordFile`];
-  return { address, password: file === undefined ? host.env[passwordVariable(side)] : readPasswordFile(file) };
+  return { address, password: passwordOf(side, flags, console) };
 }
 
-export function connectionOptions({ concurrency, rate }: Flags, { context }: Console): ConnectionOptions {
+export function connectionOptions(
+  { concurrency, rate }: Pick<Flags, 'concurrency' | 'rate'>,
+  { context }: Console,
+): ConnectionOptions {
   return { concurrency, rate, ...context };
 }
 

@@ -7,8 +7,9 @@ const stop = new AbortController();
 for (const signal of ['SIGINT', 'SIGTERM'] as const) {
   process.on(signal, () => {
     if (stop.signal.aborted) process.exit(EXIT.interrupted);
-    process.stderr.write('\nFinishing what is under way. Interrupt again to stop at once; that is safe too.\n');
-    stop.abort();
+    if (signal === 'SIGINT')
+      process.stderr.write('\nFinishing what is under way. Interrupt again to stop at once; that is safe too.\n');
+    stop.abort(signal);
   });
 }
 
@@ -20,5 +21,11 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 const { stdout, stderr, env } = process;
-const exitCode = await runCommandLine(process.argv.slice(2), { stdout, stderr, env, signal: stop.signal });
+const exitCode = await runCommandLine(process.argv.slice(2), {
+  stdout,
+  stderr,
+  env,
+  signal: stop.signal,
+  onHangUp: (listener) => process.on('SIGHUP', listener),
+});
 process.exitCode = exitCode || process.exitCode;

@@ -1,18 +1,33 @@
 import { KEYS_BY_COMMAND } from '../job/files/job-shapes.js';
-import type { LoadedJob } from '../job/files/loaded-job.js';
-import type { CatalogAddress } from '../job/options.js';
+import { type LoadedJob, runsOn } from '../job/files/loaded-job.js';
+import type { CatalogAddress, ExportOptions } from '../job/options.js';
 import { readPasswordFile } from '../job/password-file.js';
 import { invalidInput } from '../support/errors.js';
 import type { Console } from './console.js';
-import { type Flags, syncOptions } from './flags.js';
+import { syncOptions } from './flags.js';
+import { type RunningOnFlags, runningOnOptions } from './running-on-flags.js';
 
 /** The job with whatever the command line says in place of its own. A flag that its kind has no use for is left out. */
-export function overridden(job: LoadedJob, flags: Flags & { readonly gzip?: boolean }, console: Console): LoadedJob {
-  if (flags.dryRun && job.command === 'export')
-    throw invalidInput(`${job.name} is an export, which has no dry run.`, 'Leave out --dry-run, or run another job.');
-  const given = Object.entries({ ...syncOptions(flags, console), gzip: flags.gzip }).filter(
-    ([name, value]) => value !== undefined && KEYS_BY_COMMAND[job.command].includes(name),
-  );
+export function overridden(
+  job: LoadedJob,
+  flags: RunningOnFlags & Pick<ExportOptions, 'gzip' | 'keep' | 'notify' | 'errorTopic'>,
+  console: Console,
+): LoadedJob {
+  if (flags.dryRun && job.command !== 'sync' && job.command !== 'diff')
+    throw invalidInput(
+      `${job.name} is ${job.command === 'export' ? 'an export' : `a ${job.command} job`}, which has no dry run.`,
+      'Leave out --dry-run, or run another job.',
+    );
+  const { gzip, keep, notify, errorTopic } = flags;
+  const keys = [...KEYS_BY_COMMAND[job.command], ...(runsOn(job) ? ['once', 'full'] : [])];
+  const given = Object.entries({
+    ...syncOptions(flags, console),
+    ...runningOnOptions(flags),
+    gzip,
+    keep,
+    notify,
+    errorTopic,
+  }).filter(([name, value]) => value !== undefined && keys.includes(name));
   const withPassword = (catalog: CatalogAddress, file: string | undefined): CatalogAddress =>
     file === undefined
       ? catalog
@@ -21,7 +36,9 @@ export function overridden(job: LoadedJob, flags: Flags & { readonly gzip?: bool
     ...job.options,
     ...Object.fromEntries(given),
     ...console.context,
-    source: withPassword(job.options.source, flags.sourcePasswordFile),
+    // A policy for one run says nothing of the job's other tables.
+    ...('isStanding' in job.options && (flags.policy || flags.strictRegex) && { isStanding: false }),
+    ...('source' in job.options && { source: withPassword(job.options.source, flags.sourcePasswordFile) }),
     ...('target' in job.options && { target: withPassword(job.options.target, flags.targetPasswordFile) }),
   };
   return { ...job, options } as LoadedJob;

@@ -4,18 +4,46 @@ import { REPORT_VERSION } from '../job/reports.js';
 import { invalidInput, MetaferryError, messageOf } from '../support/errors.js';
 import { maskSecrets } from '../support/secrets.js';
 import type { CommandDefinition } from './command.js';
+import { apply } from './commands/apply.js';
+import { check } from './commands/check.js';
+import { completion } from './commands/completion.js';
 import { diff } from './commands/diff.js';
 import { exportCommand } from './commands/export.js';
+import { follow } from './commands/follow.js';
 import { importCommand } from './commands/import.js';
 import { ls } from './commands/ls.js';
+import { merge } from './commands/merge.js';
+import { plan } from './commands/plan.js';
 import { run } from './commands/run.js';
+import { runs } from './commands/runs.js';
 import { show } from './commands/show.js';
+import { status } from './commands/status.js';
+import { subscribe } from './commands/subscribe.js';
 import { sync } from './commands/sync.js';
+import { undo } from './commands/undo.js';
 import { Console, type Host } from './console.js';
 import { EXIT } from './exit-codes.js';
 import type { Flags } from './flags.js';
 
-const COMMANDS: readonly CommandDefinition[] = [ls, show, diff, sync, exportCommand, importCommand, run];
+export const COMMANDS: readonly CommandDefinition[] = [
+  ls,
+  show,
+  diff,
+  sync,
+  plan,
+  apply,
+  undo,
+  runs,
+  follow,
+  status,
+  exportCommand,
+  subscribe,
+  importCommand,
+  run,
+  merge,
+  check,
+  completion,
+];
 
 const OVERVIEW = `
 Addresses:
@@ -60,9 +88,9 @@ export function buildProgram(host: Host, invoke: Invoke): Command {
 export async function runCommandLine(args: readonly string[], host: Host): Promise<number> {
   let console = new Console(host, { json: args.includes('--json') });
   let exitCode: number = EXIT.done;
-  const program = buildProgram(host, async (definition, operands, flags) => {
+  const program: Command = buildProgram(host, async (definition, operands, flags) => {
     console = new Console(host, flags);
-    exitCode = await definition.run(operands, flags, console);
+    exitCode = await definition.run(operands, flags, console, program);
   });
   const command = program.commands.find((known) => known.name() === args[0])?.name();
   try {

@@ -4,7 +4,15 @@ import { isRecord } from '../support/collections.js';
 import { invalidInput } from '../support/errors.js';
 import { closest } from '../support/text.js';
 import type { ListOptions } from './inspect.js';
-import type { ConnectionOptions, DiffOptions, ExportOptions, ScopeOptions, SyncOptions } from './options.js';
+import type {
+  ConnectionOptions,
+  DiffOptions,
+  ExportOptions,
+  FollowOptions,
+  ScopeOptions,
+  SyncOptions,
+} from './options.js';
+import type { UndoOptions } from './undo.js';
 
 interface Rule {
   readonly expected: string;
@@ -22,6 +30,7 @@ const listOf = (expected: string, holds: Rule['holds']): Rule => ({
 const TEXT = ofType('string', 'text');
 const FLAG = ofType('boolean', 'true or false');
 const CALLBACK = ofType('function', 'a function');
+const ABOVE_ZERO: Rule = { expected: 'a number above 0', holds: (value) => typeof value === 'number' && value > 0 };
 const TEXTS = listOf('a list of text', TEXT.holds);
 const MAPPINGS = listOf(
   'a list of { from, to }',
@@ -38,7 +47,7 @@ export const CONNECTION_RULES: Rules<ConnectionOptions> = {
     expected: 'a whole number from 1 to 256',
     holds: (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= 256,
   },
-  rate: { expected: 'a number above 0', holds: (value) => typeof value === 'number' && value > 0 },
+  rate: ABOVE_ZERO,
   signal: { expected: 'an AbortSignal', holds: (value) => value instanceof AbortSignal },
   onProgress: CALLBACK,
   onWarning: CALLBACK,
@@ -74,7 +83,28 @@ export const SYNC_RULES: Rules<SyncOptions> = {
   prune: FLAG,
   maxDrop: { expected: 'a count or a share', holds: (value) => typeof value === 'number' || typeof value === 'string' },
   adopt: FLAG,
-  records: TEXT,
+  records: { expected: 'a location, or false', holds: (value) => value === false || TEXT.holds(value) },
+};
+
+const { dryRun: _, allPartitions: __, listLocations: ___, ...RUNNING_ON } = SYNC_RULES;
+
+export const FOLLOW_RULES: Rules<FollowOptions> = {
+  ...RUNNING_ON,
+  once: FLAG,
+  full: FLAG,
+  compareEvery: ABOVE_ZERO,
+  queue: TEXT,
+  onLog: CALLBACK,
+};
+
+export const UNDO_RULES: Rules<UndoOptions> = {
+  ...CONNECTION_RULES,
+  run: TEXT,
+  target: { ...ADDRESS, required: false },
+  password: TEXT,
+  dryRun: FLAG,
+  skipChanged: FLAG,
+  records: SYNC_RULES.records,
 };
 
 export const EXPORT_RULES: Rules<ExportOptions> = {
@@ -84,6 +114,9 @@ export const EXPORT_RULES: Rules<ExportOptions> = {
   source: ADDRESS,
   location: { ...TEXT, required: true },
   gzip: FLAG,
+  keep: { expected: 'a whole number above 0', holds: (value) => Number.isInteger(value) && Number(value) > 0 },
+  notify: TEXT,
+  errorTopic: TEXT,
 };
 
 export const LIST_RULES: Rules<ListOptions> = {

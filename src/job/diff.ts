@@ -8,6 +8,7 @@ import type { DiffOptions } from './options.js';
 import { Pipeline } from './pipeline.js';
 import type { DiffReport } from './reports.js';
 import { isSnapshot } from './run.js';
+import { summarize } from './summary.js';
 
 /** A snapshot holds whatever its source did. */
 const HOLDS_ANYTHING: Capabilities = {
@@ -37,7 +38,13 @@ export async function diff(options: DiffOptions): Promise<DiffReport> {
   const compare = async (target: Catalog, capabilities: Capabilities): Promise<DiffReport> =>
     closing(await run.openSource(options.source), (source) =>
       closing(new Spool(), async (spool) => {
-        const summary = pipeline.summarize(await pipeline.plan(source, target, capabilities, spool), source, target);
+        const plan = await pipeline.plan({ source, target, capabilities, spool });
+        const summary = summarize(plan, {
+          source,
+          target,
+          warnings: run.warnings,
+          listsLocations: options.listLocations,
+        });
         if (summary.totals.target.database === 0)
           run.warn(`${target.label} has none of the selected databases, or does not exist yet.`);
         const problems = summary.notices.filter(isProblem);

@@ -1,9 +1,11 @@
 import type { ExportFailure, Scope } from '../backends/snapshot/manifest.js';
+import { keepNewest } from '../backends/snapshot/retention.js';
 import { SnapshotWriter } from '../backends/snapshot/writer.js';
 import { type Catalog, type CatalogReader, isUnreadable } from '../catalog/catalog.js';
 import { PartitionSet } from '../catalog/partition-pages.js';
 import { Meter } from '../catalog/progress.js';
 import { withPartitionStatistics, withTableStatistics } from '../catalog/with-statistics.js';
+import { parseTopic } from '../cloud/sns.js';
 import { qualifiedName } from '../model/names.js';
 import { type Database, SELECTABLE_KINDS, type SelectableKind, type Table } from '../model/objects.js';
 import { isPartitioned } from '../model/table-traits.js';
@@ -16,6 +18,7 @@ import { openStore } from '../storage/open.js';
 import { closing, forEachConcurrently } from '../support/concurrency.js';
 import { explain, failsAlone, invalidInput, throwIfInterrupted } from '../support/errors.js';
 import { Spool, type Spooled } from '../support/spool.js';
+import { announce, reportFailure } from './announce.js';
 import { checkOptions, EXPORT_RULES } from './check-options.js';
 import { type ExportOptions, parseKinds } from './options.js';
 import { type ExportReport, REPORT_VERSION } from './reports.js';
@@ -24,7 +27,22 @@ import { Run } from './run.js';
 /** Writes the selected objects, as they are, to a new snapshot under `location`. */
 export async function exportSnapshot(options: ExportOptions): Promise<ExportReport> {
   const exporter = new Exporter(checkOptions(options, EXPORT_RULES));
-  return closing(await exporter.run.openSource(options.source), (source) => exporter.export(source));
+  const { errorTopic, notify } = options;
+  for (const topic of [errorTopic, notify]) if (topic !== undefined) parseTopic(topic);
+  const { run } = exporter;
+  try {
+    const report = await closing(await run.openSource(options.source), (source) => exporter.export(source));
+    if (report.status === 'partial')
+      await reportFailure(
+        errorTopic,
+        { command: 'export', location: report.location, notices: report.notices },
+        run.warn,
+      );
+    return report;
+  } catch (cause) {
+    await reportFailure(errorTopic, { command: 'export', cause }, run.warn);
+    throw cause;
+  }
 }
 
 class Exporter {
@@ -79,7 +97,12 @@ class Exporter {
           scope: this.#scope(reader),
           failures: this.#failures,
         };
-        const { counts } = await writer.finish(facts);
+        const manifest = await writer.finish(facts);
+        const { notify, keep } = this.#options;
+        if (notify !== undefined) await announce(notify, writer.store.label, manifest);
+        // A snapshot with holes is no reason to give up a whole one.
+        const removed =
+          keep === undefined || this.#failures.length > 0 ? undefined : await keepNewest(parent, keep, manifest);
         for (const warning of [
           ...this.#selection.warnings(all),
           ...this.#partitionFilter.warnings(),
@@ -92,7 +115,8 @@ class Exporter {
           status: this.#failures.length > 0 ? 'partial' : 'done',
           source: source.label,
           location: writer.store.label,
-          counts,
+          counts: manifest.counts,
+          removed,
           notices: this.#notices.list(),
           warnings: this.run.warnings,
         };

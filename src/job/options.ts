@@ -1,6 +1,7 @@
 import type { Login } from '../catalog/catalog.js';
 import type { RunContext } from '../catalog/progress.js';
 import { OBJECT_KINDS, SELECTABLE_KINDS, type SelectableKind } from '../model/objects.js';
+import type { CountsByAction } from '../plan/changes.js';
 import type { ComparisonOptions } from '../plan/comparison.js';
 import type { SelectionOptions } from '../policy/selection.js';
 import type { RewriteOptions } from '../rewrite/rewriter.js';
@@ -47,8 +48,8 @@ export interface SyncOptions extends DiffOptions {
   readonly maxDrop?: number | string;
   /** Take over objects of the target that the source has too. */
   readonly adopt?: boolean;
-  /** A folder, `s3://` or `oss://` location under which the run writes a line for each object that it changed or failed on. */
-  readonly records?: string;
+  /** Where the run keeps what `undo` needs: a folder, `s3://` or `oss://` location, or false. Default: see docs/undo.md. */
+  readonly records?: string | false;
 }
 
 export interface ExportOptions extends ConnectionOptions, ScopeOptions, MappingOptions {
@@ -56,6 +57,46 @@ export interface ExportOptions extends ConnectionOptions, ScopeOptions, MappingO
   /** The snapshot goes into a new stamped folder in here. */
   readonly location: string;
   readonly gzip?: boolean;
+  /** Afterwards, delete all but this many of the source's newest snapshots in `location`. */
+  readonly keep?: number;
+  /** The ARN of an SNS topic on which to announce the snapshot. */
+  readonly notify?: string;
+  /** The ARN of an SNS topic on which to report a failure. */
+  readonly errorTopic?: string;
+}
+
+/** One line of the log of a job that runs on. */
+export interface LogEvent {
+  readonly level: 'info' | 'warning' | 'error';
+  /** A stable word for what happened. */
+  readonly event: string;
+  readonly message: string;
+  readonly job?: string;
+  readonly applied?: CountsByAction;
+  readonly records?: string;
+}
+
+interface RunningOn extends Omit<SyncOptions, 'dryRun' | 'allPartitions' | 'listLocations'> {
+  /** Catch up, and end. Otherwise it runs until `signal` stops it. */
+  readonly once?: boolean;
+  /** Seconds between full comparisons. */
+  readonly compareEvery?: number;
+  /** Start with a full comparison. */
+  readonly full?: boolean;
+  readonly onLog?: (event: LogEvent) => void;
+}
+
+export interface FollowOptions extends RunningOn {
+  /** For Glue: the URL of an SQS queue that gets its EventBridge events. */
+  readonly queue?: string;
+}
+
+export interface SubscribeOptions extends Omit<RunningOn, 'source'> {
+  /** The URL of the SQS queue that gets the notices. */
+  readonly queue?: string;
+  /** Snapshots are read only under these locations. */
+  readonly allowSources: readonly string[];
+  readonly errorTopic?: string;
 }
 
 /** Reads names of kinds, in the singular or the plural and in any letter case. */

@@ -2,9 +2,10 @@ import type { Capabilities } from '../catalog/capabilities.js';
 import type { Catalog } from '../catalog/catalog.js';
 import type { SelectableKind } from '../model/objects.js';
 import { Comparison } from '../plan/comparison.js';
+import type { Focus } from '../plan/focus.js';
 import type { ProblemListener } from '../plan/notices.js';
 import { Ownership, type OwnershipMode } from '../plan/ownership.js';
-import { changesOf, countChanges, type Plan } from '../plan/plan.js';
+import type { Plan } from '../plan/plan.js';
 import { makePlan } from '../plan/planner.js';
 import { Settling } from '../plan/settling.js';
 import { PartitionFilter } from '../policy/partition-filter.js';
@@ -12,10 +13,8 @@ import { Selection } from '../policy/selection.js';
 import { Rewriter } from '../rewrite/rewriter.js';
 import type { StoreDefaults } from '../storage/store.js';
 import { closing } from '../support/concurrency.js';
-import { maskSecrets } from '../support/secrets.js';
 import type { Spool } from '../support/spool.js';
 import { checkJobName, parseKinds, type SyncOptions } from './options.js';
-import { type DiffReport, REPORT_VERSION } from './reports.js';
 import { Run } from './run.js';
 
 /** Every way of describing a job becomes one of these. */
@@ -27,9 +26,20 @@ export interface Job extends SyncOptions {
   readonly storeDefaults?: StoreDefaults;
   /** A dry run keeps no records, unless they are its purpose. */
   readonly recordsPlan?: boolean;
+  /** Its name and policy are standing ones, so what it owns outside the policy has left that. */
+  readonly isStanding?: boolean;
 }
 
-type Summary = Omit<DiffReport, 'command' | 'status'>;
+export interface PlanRequest {
+  readonly source: Catalog;
+  readonly target: Catalog;
+  readonly capabilities: Capabilities;
+  readonly spool: Spool;
+  readonly focus?: Focus;
+  /** For a job that has run before: a database that its policy names may have been dropped since. */
+  readonly allowsMissing?: boolean;
+  readonly onProblem?: ProblemListener;
+}
 
 /** The stages from reading to the plan, which `diff` and `sync` share. Making one checks the job before any connection. */
 export class Pipeline {
@@ -40,8 +50,8 @@ export class Pipeline {
   readonly #partitionFilter: PartitionFilter;
   readonly #rewriter: Rewriter;
 
-  constructor(job: Job) {
-    this.run = new Run(job);
+  constructor(job: Job, run = new Run(job)) {
+    this.run = run;
     this.#job = job;
     this.#kinds = parseKinds(job.objects);
     this.#selection = new Selection(job);
@@ -50,18 +60,16 @@ export class Pipeline {
     if (job.name !== undefined) checkJobName(job.name);
   }
 
-  comparison(capabilities: Capabilities): Comparison {
-    return new Comparison(this.#job, capabilities);
-  }
-
   /** Both sides are read only for as long as this takes. */
-  async plan(
-    source: Catalog,
-    target: Catalog,
-    capabilities: Capabilities,
-    spool: Spool,
-    onProblem?: ProblemListener,
-  ): Promise<Plan> {
+  async plan({
+    source,
+    target,
+    capabilities,
+    spool,
+    focus,
+    allowsMissing = false,
+    onProblem,
+  }: PlanRequest): Promise<Plan> {
     const job = this.#job;
     return closing(await source.read(), async (sourceReader) =>
       closing(await target.read(), async (targetReader) => {
@@ -87,7 +95,10 @@ export class Pipeline {
           kinds,
           selection: this.#selection,
           rewriter: this.#rewriter,
-          comparison: this.comparison(capabilities),
+          comparison: new Comparison(job, capabilities),
+          isStanding: job.isStanding ?? false,
+          allowsMissing: allowsMissing || focus?.databases !== undefined,
+          focus,
           ownership: new Ownership(job.ownership, [name, ...formerNames], job.adopt ?? false),
           prune: job.prune ?? false,
           listAllPartitions: job.allPartitions ?? false,
@@ -98,23 +109,5 @@ export class Pipeline {
         });
       }),
     );
-  }
-
-  summarize(plan: Plan, source: Catalog, target: Catalog): Summary {
-    const locations = plan.locations.map((pair) => ({
-      source: maskSecrets(pair.source),
-      target: maskSecrets(pair.target),
-    }));
-    return {
-      version: REPORT_VERSION,
-      source: source.label,
-      target: target.label,
-      totals: plan.totals,
-      planned: countChanges(plan),
-      changes: changesOf(plan),
-      notices: plan.notices,
-      warnings: this.run.warnings,
-      locations: this.#job.listLocations ? locations : undefined,
-    };
   }
 }

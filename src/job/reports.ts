@@ -33,7 +33,8 @@ export interface DiffReport extends Comparing {
 }
 
 export interface SyncReport extends Comparing {
-  readonly command: 'sync';
+  /** `plan` and `merge` stop where a dry run does. */
+  readonly command: 'sync' | 'plan' | 'merge' | 'apply' | 'undo';
   /**
    * `refused`: a guard stopped the run before its first write. `partial`: some objects failed or were in conflict.
    * `interrupted` and `stopped`: the run ended early, on request or for the reason in `error`.
@@ -47,6 +48,8 @@ export interface SyncReport extends Comparing {
   readonly error?: ReportedError;
   /** The folder of this run's records. */
   readonly records?: string;
+  /** The file that `plan` or `merge` wrote. */
+  readonly plan?: string;
 }
 
 export interface ExportReport {
@@ -58,6 +61,25 @@ export interface ExportReport {
   /** The new snapshot's own folder. */
   readonly location: string;
   readonly counts: Counts;
+  /** With `keep`: the older snapshots that were deleted. */
+  readonly removed?: readonly string[];
   readonly notices: readonly Notice[];
   readonly warnings: readonly string[];
+}
+
+/** How `follow` or `subscribe` ended. */
+export interface RunningReport {
+  readonly version: typeof REPORT_VERSION;
+  readonly command: 'follow' | 'subscribe';
+  /** `partial`: something still waits to be tried again. `interrupted`: stopped before it had caught up, under `once`. */
+  readonly status: 'done' | 'refused' | 'partial' | 'interrupted';
+  readonly job: string;
+  /** Events, or notices of snapshots. */
+  readonly events: number;
+  /** How many were full comparisons. */
+  readonly comparisons: number;
+  readonly applied: CountsByAction;
+  readonly refusals: readonly Refusal[];
+  /** With `partial`: the latest conflicts and failures. */
+  readonly notices: readonly Notice[];
 }

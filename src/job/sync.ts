@@ -1,16 +1,18 @@
-import { applyPlan } from '../apply/executor.js';
 import type { Catalog, WritableCatalog } from '../catalog/catalog.js';
-import { zeroByAction } from '../plan/changes.js';
-import { checkGuards, type DropLimit, parseDropLimit } from '../plan/guards.js';
-import { isProblem } from '../plan/notices.js';
+import { checkGuards, type DropLimit, parseDropLimit, type Refusal } from '../plan/guards.js';
+import type { Plan } from '../plan/plan.js';
+import { openStore } from '../storage/open.js';
 import { closing } from '../support/concurrency.js';
-import { invalidInput, throwIfInterrupted } from '../support/errors.js';
+import { invalidInput } from '../support/errors.js';
 import { Spool } from '../support/spool.js';
+import { carryOut, factsOf } from './carry-out.js';
 import { checkOptions, SYNC_RULES } from './check-options.js';
 import type { SyncOptions } from './options.js';
 import { type Job, Pipeline } from './pipeline.js';
-import { Records } from './records.js';
+import { Records } from './records/records.js';
 import type { SyncReport } from './reports.js';
+import type { Run } from './run.js';
+import { plannedReport } from './summary.js';
 
 /**
  * Makes the target hold what the source does: plans, checks the guards, and applies.
@@ -22,78 +24,57 @@ export async function sync(options: SyncOptions): Promise<SyncReport> {
   return runSync({ ...checkOptions(options, SYNC_RULES), ownership: 'marked' });
 }
 
-/** `onPlan` is given the report as it stands before the first write. */
-export async function runSync(job: Job, onPlan?: (report: SyncReport) => void): Promise<SyncReport> {
+/** Is given the report as it stands before the first write, which waits for it. */
+export type PlanListener = (report: SyncReport) => void | Promise<void>;
+
+export async function runSync(job: Job, onPlan?: PlanListener): Promise<SyncReport> {
   const pipeline = new Pipeline(job);
-  const limit = job.maxDrop === undefined ? undefined : parseDropLimit(job.maxDrop);
+  const limit = dropLimitOf(job);
   const { run } = pipeline;
-  const keepsRecords = job.records !== undefined && (!job.dryRun || job.recordsPlan);
-  const records = keepsRecords ? await Records.start(job.records, job.storeDefaults) : undefined;
-  const report = await (async () =>
-    closing(await run.openTarget(job.target), async (target) =>
-      closing(await (job.openSource?.(run) ?? run.openSource(job.source)), (source) =>
-        closing(new Spool(), (spool) => planAndApply({ job, pipeline, limit, source, target, spool, records, onPlan })),
-      ),
-    ))().catch(async (error: unknown) => {
+  // A place that is asked for hears of every run, also of one that fails early or has nothing to do.
+  const place = !job.dryRun || job.recordsPlan ? job.records : undefined;
+  const records =
+    typeof place === 'string' ? await Records.start(await openStore(place, job.storeDefaults)) : undefined;
+  return withBothSides(job, run, async (source, target, spool) => {
+    const plan = await pipeline.plan({
+      source,
+      target,
+      capabilities: target.capabilities,
+      spool,
+      onProblem: records?.problem,
+    });
+    const facts = factsOf('sync', job, source, target, run.warnings);
+    const planned = plannedReport('sync', plan, facts, judge(plan, limit, source), job.dryRun);
+    await onPlan?.(planned);
+    if (!planned.dryRun && planned.status !== 'refused')
+      return carryOut({ plan, facts, planned, source, target, context: run.context, records: records ?? job.records });
+    await records?.unapplied(plan);
+    return records ? records.finish(planned) : planned;
+  }).catch(async (error: unknown) => {
     await records?.fail(error);
     throw error;
   });
-  return records ? records.finish(report) : report;
 }
 
-interface SyncRun {
-  readonly job: Job;
-  readonly pipeline: Pipeline;
-  readonly limit: DropLimit | undefined;
-  readonly source: Catalog;
-  readonly target: WritableCatalog;
-  readonly spool: Spool;
-  readonly records: Records | undefined;
-  readonly onPlan?: (report: SyncReport) => void;
+export function dropLimitOf({ maxDrop }: Pick<SyncOptions, 'maxDrop'>): DropLimit | undefined {
+  return maxDrop === undefined ? undefined : parseDropLimit(maxDrop);
 }
 
-async function planAndApply({
-  job,
-  pipeline,
-  limit,
-  source,
-  target,
-  spool,
-  records,
-  onPlan,
-}: SyncRun): Promise<SyncReport> {
-  const plan = await pipeline.plan(source, target, target.capabilities, spool, records?.problem);
+/** The guards' verdict on a plan of everything that is selected. */
+export function judge(plan: Plan, limit: DropLimit | undefined, source: { readonly label: string }): Refusal[] {
   const refusals = checkGuards(plan, limit);
-  if (refusals.length === 0 && !plan.sourceHasDatabases) {
-    throw invalidInput(`${source.label} shows no databases at all.`, 'Check the address, and what the login may see.');
-  }
-  const planned: SyncReport = {
-    command: 'sync',
-    status: refusals.length > 0 ? 'refused' : plan.notices.some(isProblem) ? 'partial' : 'done',
-    job: plan.job,
-    dryRun: job.dryRun ?? false,
-    ...pipeline.summarize(plan, source, target),
-    refusals,
-    applied: zeroByAction(),
-  };
-  onPlan?.(planned);
-  if (planned.dryRun || planned.status === 'refused') {
-    await records?.unapplied(plan);
-    return planned;
-  }
-  throwIfInterrupted(job.signal);
+  if (refusals.length > 0 || plan.sourceHasDatabases) return refusals;
+  throw invalidInput(`${source.label} shows no databases at all.`, 'Check the address, and what the login may see.');
+}
 
-  const [comparison, { context }] = [pipeline.comparison(target.capabilities), pipeline.run];
-  const { applied, notices, stoppedBy } = await applyPlan({
-    plan,
-    source,
-    target,
-    comparison,
-    context,
-    journal: records,
-  });
-  const report = { ...planned, applied, notices: [...planned.notices, ...notices] };
-  if (stoppedBy === undefined) return { ...report, status: report.notices.some(isProblem) ? 'partial' : 'done' };
-  const { code, message, hint } = stoppedBy;
-  return { ...report, status: code === 'interrupted' ? 'interrupted' : 'stopped', error: { code, message, hint } };
+export async function withBothSides<T>(
+  job: Job,
+  run: Run,
+  work: (source: Catalog, target: WritableCatalog, spool: Spool) => Promise<T>,
+): Promise<T> {
+  return closing(await run.openTarget(job.target), async (target) =>
+    closing(await (job.openSource?.(run) ?? run.openSource(job.source)), (source) =>
+      closing(new Spool(), (spool) => work(source, target, spool)),
+    ),
+  );
 }

@@ -2,6 +2,7 @@
 
 import { isRecord } from '../support/collections.js';
 import { MetaferryError } from '../support/errors.js';
+import { parseJson } from '../support/fields.js';
 import { sha256 } from '../support/text.js';
 import type { FieldDifference } from './differences.js';
 import type { Parameters } from './objects.js';
@@ -91,32 +92,57 @@ export interface JobState {
 
 export const EMPTY_STATE: JobState = { functions: [], pendingFunctions: {} };
 
-const STATE_KEY = /^metaferry\.state\.(.+)\.\d+$/;
+/** A job keeps two documents on a database: its state, and its position (see `position.ts`). */
+type Document = 'state' | 'position';
+
+const DOCUMENT_KEY = /^metaferry\.(state|position)\.(.+)\.\d+$/;
 
 export function isStateKey(key: string): boolean {
-  return STATE_KEY.test(key);
+  return DOCUMENT_KEY.test(key);
 }
 
-export function jobsWithState(parameters: Parameters): string[] {
-  return [...new Set(Object.keys(parameters).flatMap((key) => STATE_KEY.exec(key)?.[1] ?? []))];
+export function jobsWith(document: Document, parameters: Parameters): string[] {
+  const keys = Object.keys(parameters).map((key) => DOCUMENT_KEY.exec(key) ?? []);
+  return [...new Set(keys.flatMap(([, kind, job]) => (kind === document && job ? job : [])))];
 }
 
-export function readState(parameters: Parameters, job: string): JobState {
+/** One that is absent or unreadable claims nothing. */
+export function readDocument(
+  document: Document,
+  parameters: Parameters,
+  job: string,
+): Record<string, unknown> | undefined {
   let text = '';
   for (let index = 0; ; index++) {
-    const chunk = getParameter(parameters, `${PREFIX}state.${job}.${index}`);
+    const chunk = getParameter(parameters, `${PREFIX}${document}.${job}.${index}`);
     if (chunk === undefined) break;
     text += chunk;
   }
-  let stored: unknown;
-  try {
-    stored = JSON.parse(text);
-  } catch {
-    // State that is absent or unreadable claims nothing.
-    return EMPTY_STATE;
+  const stored = parseJson(text);
+  if (!isRecord(stored)) return undefined;
+  if (stored.version !== VERSION) throw newerFormat(`${document} of job ${job}`, String(stored.version));
+  return stored;
+}
+
+/** The parameters with this job's document replaced, or removed. */
+export function withDocument(
+  document: Document,
+  parameters: Parameters,
+  job: string,
+  contents: object | undefined,
+): Parameters {
+  const isOurs = ([, kind, name]: readonly (string | undefined)[]): boolean => kind === document && name === job;
+  const result = { ...filterParameters(parameters, (key) => !isOurs(DOCUMENT_KEY.exec(key) ?? [])) };
+  const text = contents ? asAscii(JSON.stringify({ version: VERSION, ...contents })) : '';
+  for (let index = 0; index * STATE_CHUNK < text.length; index++) {
+    result[`${PREFIX}${document}.${job}.${index}`] = text.slice(index * STATE_CHUNK, (index + 1) * STATE_CHUNK);
   }
-  if (!isRecord(stored)) return EMPTY_STATE;
-  if (stored.version !== VERSION) throw newerFormat(`state of job ${job}`, String(stored.version));
+  return result;
+}
+
+export function readState(parameters: Parameters, job: string): JobState {
+  const stored = readDocument('state', parameters, job);
+  if (stored === undefined) return EMPTY_STATE;
   return {
     source: typeof stored.source === 'string' ? stored.source : undefined,
     functions: Array.isArray(stored.functions) ? stored.functions.map(String) : [],
@@ -124,15 +150,22 @@ export function readState(parameters: Parameters, job: string): JobState {
   };
 }
 
-/** The parameters with this job's state replaced. */
 export function withState(parameters: Parameters, job: string, state: JobState): Parameters {
-  const result = { ...filterParameters(parameters, (key) => STATE_KEY.exec(key)?.[1] !== job) };
-  if (state.functions.length === 0 && Object.keys(state.pendingFunctions).length === 0) return result;
-  const text = asAscii(JSON.stringify({ version: VERSION, ...state, functions: state.functions.toSorted() }));
-  for (let index = 0; index * STATE_CHUNK < text.length; index++) {
-    result[`${PREFIX}state.${job}.${index}`] = text.slice(index * STATE_CHUNK, (index + 1) * STATE_CHUNK);
-  }
-  return result;
+  const isEmpty = state.functions.length === 0 && Object.keys(state.pendingFunctions).length === 0;
+  return withDocument(
+    'state',
+    parameters,
+    job,
+    isEmpty ? undefined : { ...state, functions: state.functions.toSorted() },
+  );
+}
+
+/** Whether both bear the same job's mark, for the same original. */
+export function haveSameMarks(
+  { parameters: a = {} }: { readonly parameters?: Parameters },
+  { parameters: b = {} }: { readonly parameters?: Parameters },
+): boolean {
+  return [OWNER, ORIGIN].every((key) => getParameter(a, key) === getParameter(b, key));
 }
 
 function newerFormat(what: string, version: string): MetaferryError {

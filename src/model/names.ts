@@ -59,7 +59,12 @@ export function partitionKey({ values }: Pick<Partition, 'values'>): string {
   return key;
 }
 
-export function qualifiedName(object: { readonly database: string; readonly name: string }): string {
+export interface TableName {
+  readonly database: string;
+  readonly name: string;
+}
+
+export function qualifiedName(object: TableName): string {
   return `${object.database}.${object.name}`;
 }
 

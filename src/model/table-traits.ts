@@ -48,3 +48,16 @@ export function whyUntouchable(table: Table): string | undefined {
   if (table.type === 'INDEX_TABLE') return 'it holds a Hive index, whose definition does not travel';
   return undefined;
 }
+
+/** Hive moves the folder of any other table when it renames it. */
+export function keepsFolderWhenRenamed(table: Table): boolean {
+  return (
+    isView(table) || (isFlagSet(table.parameters, 'EXTERNAL') && !isFlagSet(table.parameters, 'TRANSLATED_TO_EXTERNAL'))
+  );
+}
+
+/** Whether a column goes or changes its type, which takes its statistics. */
+export function changesColumns(before: Table | Partition, after: Table | Partition | undefined): boolean {
+  const [old = [], now = []] = [before.storage?.columns, after?.storage?.columns];
+  return old.some(({ name, type }) => !now.some((column) => column.name === name && column.type === type));
+}

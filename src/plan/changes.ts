@@ -1,8 +1,9 @@
 // How a plan is told to people and programs. These shapes are part of the JSON output.
 import type { FieldDifference } from '../model/differences.js';
-import type { ObjectKind } from '../model/objects.js';
+import { OBJECT_KINDS, type ObjectKind } from '../model/objects.js';
 
-export type Action = 'create' | 'update' | 'drop';
+export const ACTIONS = ['create', 'update', 'drop'] as const;
+export type Action = (typeof ACTIONS)[number];
 
 export type Counts = Record<ObjectKind, number>;
 export type CountsByAction = Record<Action, Counts>;
@@ -27,6 +28,10 @@ export interface Change {
   readonly isView?: true;
   /** The job takes the object over. */
   readonly adopted?: true;
+  /** For a table that is renamed in place: its present name. */
+  readonly renamedFrom?: string;
+  /** Dropped because the job's policy no longer selects it, though the source may still have it. */
+  readonly leftPolicy?: true;
   readonly differences: readonly FieldDifference[];
   readonly partitions?: PartitionChanges;
 }
@@ -68,4 +73,10 @@ export function totalOf(counts: CountsByAction): number {
   return Object.values(counts)
     .flatMap(Object.values)
     .reduce((sum, count) => sum + count, 0);
+}
+
+export function addCounts(a: CountsByAction, b: CountsByAction): CountsByAction {
+  const sum = zeroByAction();
+  for (const action of ACTIONS) for (const kind of OBJECT_KINDS) sum[action][kind] = a[action][kind] + b[action][kind];
+  return sum;
 }

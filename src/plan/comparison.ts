@@ -39,6 +39,7 @@ export interface Reconciled<T> {
 export class Comparison {
   readonly #isKept: (key: string) => boolean;
   readonly #ignored: Ignored;
+  readonly #ignoredButCreateTime: Ignored;
   readonly #comparesCreateTime: boolean;
   readonly #sameStorage = new WeakMap<Storage, WeakMap<Storage, boolean>>();
 
@@ -51,6 +52,10 @@ export class Comparison {
     this.#ignored = {
       field: (name) => Object.hasOwn(SERVER_SET.fields, name),
       parameter: (key) => serverSet.has(key) || this.#isKept(key),
+    };
+    this.#ignoredButCreateTime = {
+      ...this.#ignored,
+      field: (name) => name !== 'createTime' && this.#ignored.field(name),
     };
     this.#comparesCreateTime = compareCreateTime && target.keepsCreateTime;
   }
@@ -68,10 +73,23 @@ export class Comparison {
         parameters: { ...desired.parameters, ...filterParameters(current.parameters, this.#isKept) },
       }),
     };
-    const ignored = comparesTime
-      ? { ...this.#ignored, field: (name: string) => name !== 'createTime' && this.#ignored.field(name) }
-      : this.#ignored;
-    return { after, differences: differences(current, after, ignored) };
+    return {
+      after,
+      differences: differences(current, after, comparesTime ? this.#ignoredButCreateTime : this.#ignored),
+    };
+  }
+
+  /** Like `reconcile`, but nothing that `wanted` lacks is taken for a default of the target's. Markers do not count. */
+  isExactly(current: object, wanted: Comparable): boolean {
+    const comparesTime = this.#comparesCreateTime && 'partitionKeys' in wanted && wanted.createTime !== undefined;
+    return differences(current, wanted, comparesTime ? this.#ignoredButCreateTime : this.#ignored).length === 0;
+  }
+
+  /** `wanted`, with the target's present values of the parameters that are not compared. */
+  keepingIgnored<T extends Comparable>(current: T, wanted: T): T {
+    if (!current.parameters || !wanted.parameters) return wanted;
+    const isTheTargets = (key: string): boolean => this.#isKept(key) && !isMarker(key);
+    return { ...wanted, parameters: { ...wanted.parameters, ...filterParameters(current.parameters, isTheTargets) } };
   }
 
   /** A quick test for the common case. False means only that `reconcile` must decide. */

@@ -1,3 +1,4 @@
+import { jobsWith } from '../model/markers.js';
 import type { Database } from '../model/objects.js';
 import { compareText } from '../support/collections.js';
 import { invalidInput } from '../support/errors.js';
@@ -11,6 +12,8 @@ export interface DatabasePair {
   readonly sourceName: string;
   readonly source?: Database;
   readonly current?: Database;
+  /** The job has written to it, and its policy no longer selects it. */
+  readonly leftPolicy?: true;
 }
 
 export function pairDatabases(
@@ -20,7 +23,10 @@ export function pairDatabases(
 ): DatabasePair[] {
   const { selection, rewriter, sourceLabel } = planning;
   const pairs = new Map<string, DatabasePair>();
-  for (const source of selection.databasesAmong(sources, sourceLabel)) {
+  const selected = planning.allowsMissing
+    ? sources.filter(({ name }) => selection.database(name))
+    : selection.databasesAmong(sources, sourceLabel);
+  for (const source of selected) {
     const name = rewriter.names.database(source.name);
     if (planning.isOneCatalog && selection.database(name)) {
       throw invalidInput(
@@ -37,8 +43,18 @@ export function pairDatabases(
     const sourceName =
       pair?.sourceName ?? rewriter.names.sourceDatabases(current.name).find((name) => selection.database(name));
     if (sourceName !== undefined) pairs.set(current.name, { ...pair, name: current.name, sourceName, current });
+    else if (planning.isStanding && hasBeenWrittenTo(planning, current)) {
+      const [formerSource] = rewriter.names.sourceDatabases(current.name);
+      if (formerSource)
+        pairs.set(current.name, { name: current.name, sourceName: formerSource, current, leftPolicy: true });
+    }
   }
   return [...pairs.values()].sort((a, b) => compareText(a.name, b.name));
+}
+
+function hasBeenWrittenTo({ ownership }: Planning, { parameters }: Database): boolean {
+  const jobs = [...jobsWith('state', parameters), ...jobsWith('position', parameters)];
+  return ownership.owns({ parameters }) || jobs.some((job) => ownership.names.includes(job));
 }
 
 export function nameCollision(kinds: string, first: string, second: string, name: string): Error {

@@ -9,10 +9,15 @@ import type { DatabaseStep } from './plan.js';
 import { mendable, type Planning, provesAbsence, whyKept } from './planning.js';
 
 const UNHEARD: Remarks = { warn() {}, lose() {} };
-const NEVER_DROPPED = ['default', 'sys', 'information_schema'];
+export const NOT_EMPTY = {
+  type: 'kept',
+  code: 'not-empty',
+  message: 'gone from the source, but it still holds objects',
+} as const;
+export const NEVER_DROPPED = ['default', 'sys', 'information_schema'];
 
-function changeOf({ name }: DatabasePair, action: Change['action']): Change {
-  return { kind: 'database', name, action, differences: [] };
+function changeOf({ name, leftPolicy }: DatabasePair, action: Change['action']): Change {
+  return { kind: 'database', name, action, leftPolicy, differences: [] };
 }
 
 /** Whether the database holds objects of its own. What lies behind a link is someone else's, on either side. */
@@ -67,18 +72,15 @@ export function planLeftoverDatabase(
   objectsLeft: number,
 ): DatabaseStep | undefined {
   if (!planning.kinds.includes('database') || NEVER_DROPPED.includes(pair.name)) return undefined;
-  const notEmpty = {
-    type: 'kept',
-    code: 'not-empty',
-    message: 'gone from the source, but it still holds objects',
-  } as const;
+  if (pair.leftPolicy && !planning.ownership.owns(current)) return undefined;
   const reason =
     whyKept(planning, {
       owner: ownerOf(current),
       absenceIsProven: provesAbsence(planning, 'database', pair.sourceName),
+      leftPolicy: pair.leftPolicy,
       hasOtherOrigin: hasOtherOrigin(current, pair.sourceName),
       isRecent: planning.settling.isRecent(current),
-    }) ?? (objectsLeft > 0 ? notEmpty : undefined);
+    }) ?? (objectsLeft > 0 ? NOT_EMPTY : undefined);
   if (reason) planning.notices.add('database', pair.name, reason);
   return reason ? undefined : { change: changeOf(pair, 'drop'), sourceName: pair.sourceName, before: current };
 }

@@ -1,4 +1,4 @@
-import { jobsWithState, readState } from '../model/markers.js';
+import { jobsWith, readState } from '../model/markers.js';
 import { foldName } from '../model/names.js';
 import type { CatalogFunction, Database } from '../model/objects.js';
 import { getParameter } from '../model/parameters.js';
@@ -68,7 +68,7 @@ export async function planFunctions(planning: Planning, database: DatabasePair):
 function functionOwners(database: Database | undefined, functions: readonly CatalogFunction[]): Map<string, string> {
   const owners = new Map<string, string>();
   const parameters = database?.parameters ?? {};
-  for (const job of jobsWithState(parameters)) {
+  for (const job of jobsWith('state', parameters)) {
     const state = readState(parameters, job);
     for (const definition of functions) {
       const landed = getParameter(state.pendingFunctions, definition.name) === functionDigest(definition);
@@ -88,12 +88,20 @@ function planFunction(
 ): FunctionStep | undefined {
   const { notices, ownership } = planning;
   const name = `${database.name}.${ownName}`;
-  const change = (action: Change['action']): Change => ({ kind: 'function', name, action, differences: [] });
+  const change = (action: Change['action']): Change => ({
+    kind: 'function',
+    name,
+    action,
+    leftPolicy: database.leftPolicy,
+    differences: [],
+  });
   if (source === undefined) {
+    if (database.leftPolicy && !ownership.ownsOneMarked(owner)) return undefined;
     const origin = owner === undefined ? undefined : readState(database.current?.parameters ?? {}, owner).source;
     const reason = whyKept(planning, {
       owner,
       absenceIsProven: provesAbsence(planning, 'function', database.sourceName),
+      leftPolicy: database.leftPolicy,
       hasOtherOrigin: origin !== undefined && origin !== foldName(database.sourceName),
       isRecent: planning.settling.isRecent(before),
     });

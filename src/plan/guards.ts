@@ -1,10 +1,11 @@
 import { invalidInput } from '../support/errors.js';
 import { formatNumber, listSome, plural } from '../support/text.js';
+import type { Counts } from './changes.js';
 import { countChanges, type Plan } from './plan.js';
 
 /** Why a run wrote nothing. */
 export interface Refusal {
-  readonly code: 'empty-source' | 'max-drop';
+  readonly code: 'empty-source' | 'max-drop' | 'target-changed' | 'overlap';
   readonly message: string;
 }
 
@@ -23,8 +24,24 @@ export function parseDropLimit(limit: string | number): DropLimit {
   throw invalidInput(`"${limit}" is no limit on drops.`, 'Give --max-drop a count such as 20, or a share up to 100%.');
 }
 
+/** For a plan that is one of a series, each of which sees only a part of the catalog. */
+export interface DropHistory {
+  readonly owned: Counts;
+  /** By the earlier plans that still count. */
+  readonly dropped: Counts;
+}
+
+/** Partitions that go with their table are not counted again. */
+export function countDrops(plan: Plan): Counts {
+  const partition = plan.tables.reduce(
+    (sum, { change, pages }) => sum + (pages.drop.length > 0 ? (change.partitions?.drop ?? 0) : 0),
+    0,
+  );
+  return { ...countChanges(plan).drop, partition };
+}
+
 /** Judges a plan's drops as a whole, before the first write. */
-export function checkGuards(plan: Plan, limit: DropLimit | undefined): Refusal[] {
+export function checkGuards(plan: Plan, limit: DropLimit | undefined, history?: DropHistory): Refusal[] {
   const { drop } = countChanges(plan);
   if (plan.sourceIsEmpty && Object.values(drop).some((count) => count > 0)) {
     const message =
@@ -40,24 +57,22 @@ export function checkGuards(plan: Plan, limit: DropLimit | undefined): Refusal[]
     const message = `The plan drops every partition of ${names}. If that is intended, pass --max-drop ${drop.partition}.`;
     return [{ code: 'max-drop', message }];
   }
-  // Partitions that go with their table are not counted again.
-  const partition = plan.tables.reduce(
-    (sum, { change, pages }) => sum + (pages.drop.length > 0 ? (change.partitions?.drop ?? 0) : 0),
-    0,
-  );
-  const drops = { ...drop, partition };
+  const drops = countDrops(plan);
   return (['table', 'partition', 'function'] as const).flatMap((kind): Refusal[] => {
-    const owned = plan.owned[kind];
+    const earlier = history?.dropped[kind] ?? 0;
+    const owned = Math.max(plan.owned[kind], history?.owned[kind] ?? 0) + earlier;
     const share = (percent: number): number => Math.floor((owned * percent) / 100);
     const allowed = !limit
       ? Math.max(1, share(DEFAULT_PERCENT[kind]))
       : 'count' in limit
         ? limit.count
         : share(limit.percent);
-    if (drops[kind] <= allowed) return [];
+    const total = drops[kind] + earlier;
+    if (drops[kind] === 0 || total <= allowed) return [];
     const message =
-      `The plan drops ${formatNumber(drops[kind])} of the ${plural(owned, kind)} that this job owns, and the limit ` +
-      `is ${formatNumber(allowed)}. If that is intended, pass --max-drop ${drops[kind]}.`;
+      `The plan drops ${formatNumber(drops[kind])} of the ${plural(owned, kind)} that this job owns` +
+      `${earlier > 0 ? `, after ${formatNumber(earlier)} lately` : ''}, and the limit is ${formatNumber(allowed)}. ` +
+      `If that is intended, pass --max-drop ${total}.`;
     return [{ code: 'max-drop', message }];
   });
 }

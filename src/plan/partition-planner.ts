@@ -1,8 +1,7 @@
 import type { CatalogReader } from '../catalog/catalog.js';
-import { type PageRef, PartitionSet, putPage } from '../catalog/partition-pages.js';
+import { PartitionSet } from '../catalog/partition-pages.js';
 import type { Meter } from '../catalog/progress.js';
 import { withPartitionStatistics } from '../catalog/with-statistics.js';
-import type { FieldDifference } from '../model/differences.js';
 import { pathBelow } from '../model/locations.js';
 import { partitionKey, partitionName, qualifiedName } from '../model/names.js';
 import type { Partition, Table } from '../model/objects.js';
@@ -10,15 +9,12 @@ import { dataLocation, isPartitioned } from '../model/table-traits.js';
 import { Fitter } from '../rewrite/fitter.js';
 import { allFinished } from '../support/concurrency.js';
 import { failsAlone, MetaferryError, throwIfInterrupted } from '../support/errors.js';
-import type { Spool } from '../support/spool.js';
-import type { Action, LocationPair, PartitionChange, PartitionChanges } from './changes.js';
+import type { LocationPair, PartitionChanges } from './changes.js';
 import { keepingStatistics } from './comparison.js';
 import { type Notices, remarkOf } from './notices.js';
+import { PageBuilder } from './page-builder.js';
 import type { PartitionPages } from './plan.js';
 import { dropsStatistics, NEEDS_PRUNE, NOT_COVERED, type Planning, provesAbsence } from './planning.js';
-
-const USUAL_PAGE_SIZE = 1000;
-const LISTED_OF_EACH_ACTION = 3;
 
 export interface PartitionSubject {
   readonly source: Table;
@@ -30,6 +26,8 @@ export interface PartitionSubject {
   /** The table's own folder, if it is listed for copying; partitions inside it then need no line. */
   readonly listedLocation: LocationPair | undefined;
   readonly notices: Notices;
+  /** The values of the only partitions to look at. */
+  readonly only: readonly (readonly string[])[] | undefined;
 }
 
 export interface PartitionPlan {
@@ -44,10 +42,9 @@ export async function planPartitions(
   subject: PartitionSubject,
   meter: Meter,
 ): Promise<PartitionPlan> {
-  const isSelected = planning.partitionFilter.forTable(subject.source);
   const [sources, targets] = await allFinished([
-    readAll(planning, planning.source, subject.source, isSelected, meter),
-    readAll(planning, planning.target, subject.current, isSelected),
+    readAll(planning, subject, planning.source, subject.source, meter),
+    readAll(planning, subject, planning.target, subject.current),
   ]);
   planning.totals.source.partition += sources.size;
   planning.totals.target.partition += targets.size;
@@ -59,15 +56,16 @@ export async function planPartitions(
 }
 
 async function readAll(
-  { spool, context, kinds }: Planning,
+  { spool, context, kinds, partitionFilter }: Planning,
+  { source, only }: PartitionSubject,
   reader: CatalogReader,
   table: Table | undefined,
-  isSelected: ((partition: Partition) => boolean) | undefined,
   meter?: Meter,
 ): Promise<PartitionSet> {
+  const isSelected = partitionFilter.forTable(source);
   const set = new PartitionSet(spool);
-  if (table === undefined || !isPartitioned(table)) return set;
-  for await (const page of reader.partitions(table)) {
+  if (table === undefined || !isPartitioned(table) || only?.length === 0) return set;
+  for await (const page of only ? [await reader.partitionsByValues(table, only)] : reader.partitions(table)) {
     throwIfInterrupted(context.signal);
     const selected = isSelected ? page.filter(isSelected) : page;
     for (const partition of kinds.includes('statistics')
@@ -79,38 +77,13 @@ async function readAll(
   return set;
 }
 
-class PageWriter {
-  count = 0;
-  readonly #spool: Spool;
-  readonly #size: number;
-  readonly #pages: PageRef[] = [];
-  #held: Partition[] = [];
-
-  constructor(spool: Spool, size: number) {
-    this.#spool = spool;
-    this.#size = size;
-  }
-
-  add(partition: Partition): void {
-    this.count++;
-    if (this.#held.push(partition) === this.#size) this.flush();
-  }
-
-  flush(): PageRef[] {
-    if (this.#held.length > 0) this.#pages.push(putPage(this.#spool, this.#held));
-    this.#held = [];
-    return this.#pages;
-  }
-}
-
 class PartitionPlanner {
   readonly #planning: Planning;
   readonly #subject: PartitionSubject;
   readonly #tableName: string;
   readonly #dropsStatistics: boolean;
   readonly #desire: (source: Partition) => Partition;
-  readonly #pages: Record<Action | 'before', PageWriter>;
-  readonly #listed: PartitionChange[] = [];
+  readonly #pages: PageBuilder;
   readonly #locations: LocationPair[] = [];
 
   constructor(planning: Planning, subject: PartitionSubject) {
@@ -122,9 +95,12 @@ class PartitionPlanner {
     const rewrite = planning.rewriter.partitions(remarks);
     const fitter = new Fitter(planning.capabilities, remarks);
     this.#desire = (source) => fitter.partition(subject.desired, rewrite(source));
-    const writer = (): PageWriter =>
-      new PageWriter(planning.spool, planning.capabilities.partitionsPerPage ?? USUAL_PAGE_SIZE);
-    this.#pages = { create: writer(), update: writer(), drop: writer(), before: writer() };
+    this.#pages = new PageBuilder(
+      planning.spool,
+      subject.desired,
+      planning.capabilities.partitionsPerPage,
+      planning.listAllPartitions,
+    );
   }
 
   /** Partitions with equal values must come in the same call. */
@@ -148,17 +124,7 @@ class PartitionPlanner {
   }
 
   finish(): Omit<PartitionPlan, 'inTarget'> {
-    const { create, update, drop, before } = this.#pages;
-    const befores = before.flush();
-    return {
-      changes: { create: create.count, update: update.count, drop: drop.count, listed: this.#listed },
-      pages: {
-        create: create.flush(),
-        update: update.flush().map((after, index) => ({ before: befores[index] as PageRef, after })),
-        drop: drop.flush(),
-      },
-      locations: this.#locations,
-    };
+    return { ...this.#pages.finish(), locations: this.#locations };
   }
 
   #compareOne(source: Partition, current: Partition | undefined): void {
@@ -171,8 +137,8 @@ class PartitionPlanner {
       this.#subject.notices.addForPartition(this.#tableName, this.#name(source), settling.remark);
       return;
     }
-    if (update) this.#pages.before.add(update.before);
-    this.#record(update ? 'update' : 'create', update?.after ?? desired, update?.differences);
+    if (update) this.#pages.update(update.before, update.after, update.differences);
+    else this.#pages.add('create', desired);
     if (this.#planning.listLocations) this.#listLocation(dataLocation(source), dataLocation(desired));
   }
 
@@ -183,15 +149,7 @@ class PartitionPlanner {
     if (!isOwned) reason = { type: 'kept', code: 'not-owned', message: "its table is not this job's" };
     if (!provesAbsence(this.#planning, 'partition', source.database, source.name)) reason = NOT_COVERED;
     if (reason) notices.addForPartition(this.#tableName, this.#name(current), reason);
-    else this.#record('drop', current);
-  }
-
-  #record(action: Action, partition: Partition, differences: readonly FieldDifference[] = []): void {
-    const pages = this.#pages[action];
-    pages.add(partition);
-    if (this.#planning.listAllPartitions || pages.count <= LISTED_OF_EACH_ACTION) {
-      this.#listed.push({ action, name: this.#name(partition), differences });
-    }
+    else this.#pages.add('drop', current);
   }
 
   #listLocation(source: string | undefined, target: string | undefined): void {

@@ -1,5 +1,6 @@
 import type { PageRef } from '../catalog/partition-pages.js';
 import type { JobState } from '../model/markers.js';
+import type { TableName } from '../model/names.js';
 import type { CatalogFunction, Database, Table } from '../model/objects.js';
 import type { Spool, Spooled } from '../support/spool.js';
 import {
@@ -21,12 +22,18 @@ export interface Transition<T> {
 export interface DatabaseStep extends Transition<Database> {
   readonly change: Change;
   readonly sourceName: string;
+  /** In a shard's plan, for a drop: how many objects must go first, over all the shards. */
+  readonly objects?: number;
 }
 
 export interface PartitionPages {
   readonly create: readonly PageRef[];
   readonly update: readonly Required<Transition<PageRef>>[];
   readonly drop: readonly PageRef[];
+  /** Whether any of the updates takes a column away, or changes its type. */
+  readonly changeColumns?: boolean;
+  /** Those that go with a table that is dropped or replaced. Only a plan that is kept has them. */
+  readonly lost?: readonly PageRef[];
 }
 
 export const NO_PAGES: PartitionPages = { create: [], update: [], drop: [] };
@@ -35,17 +42,21 @@ export interface TableStep {
   readonly change: Change;
   readonly database: string;
   /** Where to look, just before a drop, whether the source has the object after all. */
-  readonly source: { readonly database: string; readonly name: string };
+  readonly source: TableName;
   /** What happens to the table itself, as opposed to its partitions. */
   readonly write: Change['action'] | 'none';
   readonly tables: Spooled<Transition<Table>>;
   readonly pages: PartitionPages;
   /** The table stays, and loses every partition. */
   readonly emptiesTable?: boolean;
+  /** For a view: the tables and views that it reads, as `database.name` in the target. */
+  readonly reads?: readonly string[];
 }
 
 export interface FunctionStep extends Transition<CatalogFunction> {
   readonly change: Change;
+  /** An adoption is undone: the job no longer owns the function afterwards. */
+  readonly releases?: boolean;
 }
 
 /** The functions of one database, which change together with the job's list of those that it owns. */
@@ -66,6 +77,8 @@ export interface Plan {
   readonly databases: readonly DatabaseStep[];
   readonly tables: readonly TableStep[];
   readonly functions: readonly FunctionGroup[];
+  /** The selected databases that the source has, by their names on each side. */
+  readonly pairs: readonly { readonly name: string; readonly sourceName: string }[];
   readonly notices: readonly Notice[];
   readonly locations: readonly LocationPair[];
   /** Selected objects on each side, before the run. */
@@ -100,4 +113,14 @@ export function countChanges(plan: Plan): CountsByAction {
       counts[action].partition += change.partitions?.[action] ?? 0;
   }
   return counts;
+}
+
+export function hasSteps({ databases, tables, functions }: Plan): boolean {
+  return databases.length + tables.length + functions.length > 0;
+}
+
+/** Brings the names of a job's functions up to date with a step that has been made. */
+export function recordOwner(owned: Set<string>, { before, after, releases }: FunctionStep): void {
+  if (after && !releases) owned.add(after.name);
+  else if (before) owned.delete(before.name);
 }

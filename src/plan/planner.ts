@@ -1,6 +1,8 @@
 import { Meter } from '../catalog/progress.js';
+import { findDatabases } from '../catalog/reading.js';
 import { withTableStatistics } from '../catalog/with-statistics.js';
 import { foldName } from '../model/names.js';
+import type { Database } from '../model/objects.js';
 import { compareText } from '../support/collections.js';
 import { allFinished, forEachConcurrently } from '../support/concurrency.js';
 import { throwIfInterrupted } from '../support/errors.js';
@@ -11,8 +13,10 @@ import { type FunctionPlan, planFunctions } from './function-planner.js';
 import { Notices } from './notices.js';
 import type { DatabaseStep, Plan, TableStep } from './plan.js';
 import { alone, type PlanInput, type Planning } from './planning.js';
+import { joinRenamed } from './renames.js';
 import { pairTables, type TableListing, type TablePair } from './table-pairs.js';
 import { planLeftover, planTable } from './table-planner.js';
+import { warnOfMissingTables } from './view-references.js';
 
 /** One database once its contents are listed. */
 interface Surveyed {
@@ -21,6 +25,8 @@ interface Surveyed {
   readonly tables: TableListing;
   readonly functions: FunctionPlan | undefined;
   readonly tableSteps: TableStep[];
+  /** Tables that a rename takes elsewhere. */
+  renamed: number;
 }
 
 /** Reads both sides and works out what would make the target hold what the source does. */
@@ -32,7 +38,7 @@ export async function makePlan(input: PlanInput): Promise<Plan> {
     owned: zeroCounts(),
     locations: new Map(),
   };
-  const [sources, targets] = await allFinished([input.source.databases(), input.target.databases()]);
+  const [sources, targets] = await listDatabases(input);
   const pairs = pairDatabases(planning, sources, targets);
   planning.totals.source.database = pairs.filter(({ source }) => source).length;
   planning.totals.target.database = pairs.filter(({ current }) => current).length;
@@ -45,22 +51,20 @@ export async function makePlan(input: PlanInput): Promise<Plan> {
     if (step) databases.push(step);
   }
 
-  const sourceNames = new Set(sources.map(({ name }) => foldName(name)));
-  const idleMappings = input.rewriter.names.mappedDatabases.filter((name) => !sourceNames.has(name));
-  const warnings = idleMappings.map((name) => `The source has no database ${name} to map.`);
-  for (const warning of [
-    ...input.selection.warnings(sources),
-    ...input.partitionFilter.warnings(),
-    ...input.rewriter.warnings(),
-    ...warnings,
-  ])
-    input.context.onWarning?.(warning);
+  const tables = surveyed.flatMap(({ tableSteps }) =>
+    tableSteps.sort((a, b) => compareText(a.change.name, b.change.name)),
+  );
+  await warnOfMissingTables(planning, tables);
+  if (input.focus === undefined) for (const warning of idleOptions(input, sources)) input.context.onWarning?.(warning);
   return {
     job: input.ownership.names[0],
     jobNames: input.ownership.names,
     spool: input.spool,
     databases,
-    tables: surveyed.flatMap(({ tableSteps }) => tableSteps.sort((a, b) => compareText(a.change.name, b.change.name))),
+    tables,
+    pairs: surveyed.flatMap(({ pair: { name, sourceName, source } }) =>
+      source ? { name, sourceName: foldName(sourceName) } : [],
+    ),
     functions: surveyed.flatMap(({ functions }) => functions?.group ?? []),
     notices: planning.notices.list(),
     locations: [...planning.locations]
@@ -68,10 +72,38 @@ export async function makePlan(input: PlanInput): Promise<Plan> {
       .map(([source, target]) => ({ source, target })),
     totals: planning.totals,
     owned: planning.owned,
-    sourceIsEmpty: surveyed.every(({ tables, functions }) => tables.inSource + (functions?.inSource ?? 0) === 0),
+    sourceIsEmpty:
+      !input.focus?.databases &&
+      surveyed.every(({ tables, functions }) => tables.inSource + (functions?.inSource ?? 0) === 0),
     sourceHasDatabases: sources.length > 0,
     sourceIsLive: input.source.coverage === undefined,
   };
+}
+
+function listDatabases({
+  source,
+  target,
+  focus,
+  rewriter,
+}: PlanInput): Promise<[readonly Database[], readonly Database[]]> {
+  const names = focus?.databases;
+  if (names === undefined) return allFinished([source.databases(), target.databases()]);
+  return allFinished([
+    findDatabases(source, names),
+    findDatabases(
+      target,
+      names.map((name) => rewriter.names.database(name)),
+    ),
+  ]);
+}
+
+/** Warnings of options that had no effect, which only a run that has seen everything can tell. */
+function idleOptions({ selection, partitionFilter, rewriter }: PlanInput, sources: readonly Database[]): string[] {
+  const names = new Set(sources.map(({ name }) => foldName(name)));
+  const unmapped = rewriter.names.mappedDatabases
+    .filter((name) => !names.has(name))
+    .map((name) => `The source has no database ${name} to map.`);
+  return [...selection.warnings(sources), ...partitionFilter.warnings(), ...rewriter.warnings(), ...unmapped];
 }
 
 async function surveyDatabases(planning: Planning, pairs: readonly DatabasePair[]): Promise<Surveyed[]> {
@@ -86,17 +118,25 @@ async function surveyDatabases(planning: Planning, pairs: readonly DatabasePair[
       // Its contents depend on it only if it has yet to be created.
       const step = current ? await alone(planning, 'database', pair.name, plan) : plan();
       const tables = await pairTables(planning, pair, meter);
-      const functions = planning.kinds.includes('function')
-        ? await alone(planning, 'function', `${pair.name}.*`, () => planFunctions(planning, pair))
-        : undefined;
-      surveyed.push({ pair, step, tables, functions, tableSteps: [] });
+      const functions =
+        planning.kinds.includes('function') && planning.focus?.functions?.(foldName(pair.sourceName)) !== false
+          ? await alone(planning, 'function', `${pair.name}.*`, () => planFunctions(planning, pair))
+          : undefined;
+      surveyed.push({ pair, step, tables, functions, tableSteps: [], renamed: 0 });
     });
   });
   return surveyed.sort((a, b) => compareText(a.pair.name, b.pair.name));
 }
 
 async function planTables(planning: Planning, surveyed: readonly Surveyed[]): Promise<void> {
-  const work = surveyed.flatMap(({ tables, tableSteps }) => tables.pairs.map((pair) => ({ pair, tableSteps })));
+  const oldNames = joinRenamed(
+    planning,
+    surveyed.flatMap(({ tables }) => tables.pairs),
+  );
+  for (const database of surveyed) database.renamed = database.tables.pairs.filter((pair) => oldNames.has(pair)).length;
+  const work = surveyed.flatMap(({ tables, tableSteps }) =>
+    tables.pairs.flatMap((pair) => (oldNames.has(pair) ? [] : { pair, tableSteps })),
+  );
   const meter = new Meter(planning.context, 'comparing', work.length);
   await forEachConcurrently(work, planning.concurrency, async ({ pair, tableSteps }) => {
     throwIfInterrupted(planning.context.signal);
@@ -120,12 +160,12 @@ async function planPair(planning: Planning, pair: TablePair, meter: Meter): Prom
     return planTable(planning, pair.name, from, to, meter);
   }
   if (source) return planTable(planning, pair.name, source, current, meter);
-  return current && planLeftover(planning, pair.sourceName, current);
+  return current && planLeftover(planning, pair, current);
 }
 
 /** Some steps for a database depend on what happens to its contents. */
 async function finishDatabase(planning: Planning, database: Surveyed): Promise<DatabaseStep | undefined> {
-  const { pair, step, tables, functions, tableSteps } = database;
+  const { pair, step, tables, functions, tableSteps, renamed } = database;
   const contentSteps = tableSteps.length + (functions?.group?.steps.length ?? 0);
   if (pair.source !== undefined || pair.current === undefined) {
     // Even a database that is not selected, or too recent, is created for tables that need it.
@@ -135,7 +175,12 @@ async function finishDatabase(planning: Planning, database: Surveyed): Promise<D
     planning.notices.add('database', pair.name, planning.settling.remark);
     return undefined;
   }
+  if (tables.inTarget === Infinity) return undefined;
   const functionCount =
     functions?.inTarget ?? (planning.prune ? (await planning.target.functions(pair.name)).length : 0);
-  return planLeftoverDatabase(planning, pair, pair.current, tables.inTarget + functionCount - contentSteps);
+  const objects = tables.inTarget + functionCount;
+  if (!planning.focus?.isShard)
+    return planLeftoverDatabase(planning, pair, pair.current, objects - contentSteps - renamed);
+  const drop = planLeftoverDatabase(planning, pair, pair.current, 0);
+  return drop && { ...drop, objects };
 }

@@ -11,6 +11,7 @@ import { failsAlone } from '../support/errors.js';
 import type { Spool } from '../support/spool.js';
 import type { Counts, Notice } from './changes.js';
 import { type Comparison, serverChangeRemarks } from './comparison.js';
+import type { Focus } from './focus.js';
 import { type Notices, type ProblemListener, remarkOf } from './notices.js';
 import { describeOwner, type Ownership } from './ownership.js';
 import type { Settling } from './settling.js';
@@ -30,6 +31,11 @@ export interface PlanInput {
   readonly comparison: Comparison;
   readonly ownership: Ownership;
   readonly prune: boolean;
+  /** The job's own objects that the policy no longer selects are leftovers too. */
+  readonly isStanding: boolean;
+  /** Whether a database that a policy names may be missing. For a job that has seen it before. */
+  readonly allowsMissing: boolean;
+  readonly focus: Focus | undefined;
   readonly listAllPartitions: boolean;
   readonly listLocations: boolean;
   readonly concurrency: number;
@@ -70,13 +76,14 @@ type Reason = Pick<Notice, 'type' | 'code' | 'message'>;
 export interface Leftover {
   readonly owner: string | undefined;
   readonly absenceIsProven: boolean;
+  readonly leftPolicy: boolean | undefined;
   readonly hasOtherOrigin: boolean;
   readonly isRecent: boolean;
 }
 
 /** Why it stays there; undefined if it is to be dropped. */
 export function whyKept({ ownership, prune, settling }: Planning, leftover: Leftover): Reason | undefined {
-  if (!leftover.absenceIsProven) return NOT_COVERED;
+  if (!leftover.absenceIsProven && !leftover.leftPolicy) return NOT_COVERED;
   if (!ownership.ownsOneMarked(leftover.owner))
     return { type: 'kept', code: 'not-owned', message: describeOwner(leftover.owner) };
   if (leftover.hasOtherOrigin && ownership.mode === 'marked') {
@@ -87,7 +94,8 @@ export function whyKept({ ownership, prune, settling }: Planning, leftover: Left
     };
   }
   if (leftover.isRecent) return settling.remark;
-  return prune ? undefined : NEEDS_PRUNE;
+  if (prune) return undefined;
+  return leftover.leftPolicy ? { ...NEEDS_PRUNE, message: 'no longer in the policy; --prune drops it' } : NEEDS_PRUNE;
 }
 
 export const NOT_COVERED: Reason = {

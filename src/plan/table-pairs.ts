@@ -1,10 +1,10 @@
-import { isUnreadable, type TableEntry } from '../catalog/catalog.js';
+import { type CatalogReader, isUnreadable, type TableEntry } from '../catalog/catalog.js';
 import type { Meter } from '../catalog/progress.js';
 import { foldName } from '../model/names.js';
 import type { Table } from '../model/objects.js';
 import { compareText, getOrCreate } from '../support/collections.js';
 import { allFinished } from '../support/concurrency.js';
-import { throwIfInterrupted } from '../support/errors.js';
+import { explain, failsAlone, throwIfInterrupted } from '../support/errors.js';
 import type { Spooled } from '../support/spool.js';
 import { type DatabasePair, nameCollision } from './database-pairs.js';
 import type { Planning } from './planning.js';
@@ -18,27 +18,30 @@ export interface TablePair {
   current?: Spooled<Table>;
   /** Set when either side cannot be read, which rules out any change. */
   unreadable?: string;
+  leftPolicy?: true;
 }
 
 export interface TableListing {
   readonly pairs: readonly TablePair[];
-  /** All the tables of the database, selected or not. */
+  /** All the tables of the database, selected or not. Infinity if it was not listed. */
   readonly inSource: number;
   readonly inTarget: number;
 }
 
 export async function pairTables(planning: Planning, database: DatabasePair, meter: Meter): Promise<TableListing> {
-  const { selection, rewriter, spool, kinds } = planning;
+  const { selection, rewriter, spool, kinds, focus } = planning;
   const wanted = kinds.includes('table') || kinds.includes('partition');
-  const isSelected = (name: string | undefined): boolean =>
-    wanted && name !== undefined && selection.table(database.sourceName, name);
+  const sourceDatabase = foldName(database.sourceName);
+  const isSelected = (name: string): boolean => selection.table(database.sourceName, name);
+  const mayHaveLeft = (name: string): boolean => planning.isStanding && !selection.excludes(sourceDatabase, name);
+  const lookedUp = focus?.tableNames?.(sourceDatabase);
   const pairs = new Map<string, TablePair>();
   const pairFor = (name: string, sourceName: string): TablePair =>
     getOrCreate(pairs, name, () => ({
       name: `${database.name}.${name}`,
       sourceName: { database: database.sourceName, name: sourceName },
     }));
-  const seen = { source: 0, target: 0 };
+  const seen = lookedUp ? { source: Infinity, target: Infinity } : { source: 0, target: 0 };
 
   const read = async (
     side: 'source' | 'target',
@@ -49,12 +52,15 @@ export async function pairTables(planning: Planning, database: DatabasePair, met
     if (where === undefined) return;
     const accept = (name: string): boolean => {
       seen[side]++;
-      return isSelected(sourceNameOf(name));
+      const sourceName = sourceNameOf(name);
+      if (!wanted || sourceName === undefined || focus?.table?.(sourceDatabase, foldName(sourceName)) === false)
+        return false;
+      return isSelected(sourceName) || (side === 'target' && mayHaveLeft(sourceName));
     };
-    for await (const page of planning[side].tables(where, accept)) {
+    const names = lookedUp?.map((name) => (side === 'source' ? name : rewriter.names.table(name))).filter(accept);
+    for await (const page of names ? lookUp(planning[side], where, names) : planning[side].tables(where, accept)) {
       throwIfInterrupted(planning.context.signal);
       page.forEach(add);
-      planning.totals[side].table += page.length;
       if (side === 'source') meter.add(page.length);
     }
   };
@@ -68,11 +74,17 @@ export async function pairTables(planning: Planning, database: DatabasePair, met
     if (rival) throw nameCollision('tables', rival, qualified, pair.name);
     named.set(foldName(entry.name), qualified);
     pair.sourceName.name = entry.name;
+    planning.totals.source.table++;
     if (isUnreadable(entry)) pair.unreadable = `it cannot be read in the source: ${entry.unreadable}`;
     else pair.source = spool.put(entry);
   };
   const addTarget = (entry: TableEntry): void => {
-    const pair = pairFor(entry.name, rewriter.names.sourceTable(entry.name) ?? entry.name);
+    const sourceName = rewriter.names.sourceTable(entry.name) ?? entry.name;
+    const hasLeft = planning.isStanding && !isSelected(sourceName);
+    if (hasLeft && (isUnreadable(entry) || !planning.ownership.owns(entry))) return;
+    const pair = pairFor(entry.name, sourceName);
+    planning.totals.target.table++;
+    if (hasLeft) pair.leftPolicy = true;
     if (isUnreadable(entry)) pair.unreadable = `it cannot be read in the target: ${entry.unreadable}`;
     else pair.current = spool.put(entry);
   };
@@ -82,4 +94,13 @@ export async function pairTables(planning: Planning, database: DatabasePair, met
   ]);
   const inOrder = [...pairs.values()].sort((a, b) => compareText(a.name, b.name));
   return { pairs: inOrder, inSource: seen.source, inTarget: seen.target };
+}
+
+async function* lookUp(reader: CatalogReader, database: string, names: readonly string[]): AsyncIterable<TableEntry[]> {
+  const find = (name: string): Promise<TableEntry | undefined> =>
+    reader.table(database, name).catch((error: unknown) => {
+      if (!failsAlone(error)) throw error;
+      return { database, name, unreadable: explain(error) };
+    });
+  yield (await allFinished(names.map(find))).filter((entry) => entry !== undefined);
 }

@@ -6,12 +6,14 @@ import { qualifiedName } from '../model/names.js';
 import type { Table } from '../model/objects.js';
 import { dataLocation, isPartitioned, isView, whyUntouchable } from '../model/table-traits.js';
 import { Fitter } from '../rewrite/fitter.js';
+import { tablesReadBy } from '../rewrite/view-text.js';
 import type { LocationPair, Notice, PartitionChanges } from './changes.js';
 import { keepingStatistics } from './comparison.js';
 import { Notices } from './notices.js';
 import { type PartitionPlan, planPartitions } from './partition-planner.js';
 import { NO_PAGES, type TableStep } from './plan.js';
 import { dropsStatistics, mendable, ownerConflict, type Planning, provesAbsence, whyKept } from './planning.js';
+import type { TablePair } from './table-pairs.js';
 
 const HOLDS_FILTERED = {
   type: 'kept',
@@ -38,6 +40,7 @@ export async function planTable(
   const { ownership, kinds } = planning;
   const leaveAlone = async (remark: Omit<Notice, 'kind' | 'name'>): Promise<undefined> => {
     planning.notices.add('table', name, remark);
+    if (planning.focus && !planning.focus.isShard) return;
     await addToTotals(planning, 'source', source);
     await addToTotals(planning, 'target', current);
   };
@@ -65,6 +68,7 @@ export async function planTable(
     isOwned: mayChange,
     listedLocation,
     notices,
+    only: current && !isRecreated && !differences.some(mayCascade) ? planning.focus?.partitions?.(source) : undefined,
   };
   const partitions = kinds.includes('partition') ? await planPartitions(planning, subject, meter) : undefined;
   const partitionsChange = hasChanges(partitions);
@@ -89,6 +93,7 @@ export async function planTable(
       action: write === 'none' ? 'update' : write,
       isView: isView(after) || undefined,
       adopted: (current && write !== 'none' && !ownership.owns(current)) || undefined,
+      renamedFrom: current && qualifiedName(current) !== name ? qualifiedName(current) : undefined,
       differences,
       partitions: partitionsChange || lost > 0 ? { ...changes, drop: changes.drop + lost } : undefined,
     },
@@ -97,18 +102,26 @@ export async function planTable(
     write,
     tables: planning.spool.put({ before: current, after }),
     pages: partitions?.pages ?? NO_PAGES,
-    emptiesTable: changes.create === 0 && changes.drop > 0 && changes.drop === partitions?.inTarget,
+    reads: write !== 'none' && isView(after) ? tablesReadBy(after) : undefined,
+    emptiesTable: !subject.only && changes.create === 0 && changes.drop > 0 && changes.drop === partitions?.inTarget,
   };
 }
 
-/** Plans a table that only the target has. `source` is the name that it would have there. */
+/** Hive can change a table's partitions along with these, and logs no event for them. */
+function mayCascade({ field }: FieldDifference): boolean {
+  return /^(storage|location|partitionKeys|name$|database$)/.test(field);
+}
+
+/** Plans a table that only the target has, or that the policy no longer selects. */
 export async function planLeftover(
   planning: Planning,
-  source: TableStep['source'],
+  { sourceName: source, leftPolicy }: TablePair,
   current: Table,
 ): Promise<TableStep | undefined> {
   const name = qualifiedName(current);
-  const partitions = await addToTotals(planning, 'target', current);
+  // A narrowed run's totals mean little, and counting is costly in some catalogs.
+  const isCounted = !planning.focus || planning.focus.isShard || (planning.prune && planning.ownership.owns(current));
+  const partitions = isCounted ? await addToTotals(planning, 'target', current) : 0;
   if (!planning.kinds.includes('table')) return undefined;
   if (planning.ownership.owns(current)) planning.owned.table++;
   const untouchable = whyUntouchable(current);
@@ -117,6 +130,7 @@ export async function planLeftover(
     : (whyKept(planning, {
         owner: ownerOf(current),
         absenceIsProven: provesAbsence(planning, 'table', source.database, source.name),
+        leftPolicy,
         hasOtherOrigin: hasOtherOrigin(current, qualifiedName(source)),
         isRecent: planning.settling.isRecent(current),
       }) ?? ((await hasFilteredPartitions(planning, source, current)) ? HOLDS_FILTERED : undefined));
@@ -130,6 +144,7 @@ export async function planLeftover(
       name,
       action: 'drop',
       isView: isView(current) || undefined,
+      leftPolicy,
       differences: [],
       partitions: partitions > 0 ? { ...NO_PARTITION_CHANGES, drop: partitions } : undefined,
     },

@@ -42,11 +42,15 @@ export class Selection {
     return this.#policies.some((policy) => policy.database(name));
   }
 
-  table(database: string, name: string): boolean {
+  /** Whether the table is to be left alone on both sides, whatever the policies say. */
+  excludes(database: string, name: string): boolean {
     const [plain, qualified] = [foldName(name), foldName(`${database}.${name}`)];
-    if (this.#excluded.has(plain) || this.#excluded.has(qualified)) return false;
-    if (this.#excludedPrefixes.some((prefix) => (prefix.includes('.') ? qualified : plain).startsWith(prefix)))
-      return false;
+    if (this.#excluded.has(plain) || this.#excluded.has(qualified)) return true;
+    return this.#excludedPrefixes.some((prefix) => (prefix.includes('.') ? qualified : plain).startsWith(prefix));
+  }
+
+  table(database: string, name: string): boolean {
+    if (this.excludes(database, name)) return false;
     const selects = (policy: Policy): boolean => policy.database(database) && policy.table(name);
     let selected = false;
     for (const policy of this.#policies.filter(({ database: matches }) => matches(database))) {

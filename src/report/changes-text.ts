@@ -19,10 +19,11 @@ function marked(paint: Paint, action: Change['action'], text: string): string {
 }
 
 export function changeLines(
-  { kind, name, action, isView, adopted, differences, partitions }: Change,
+  { kind, name, action, isView, adopted, renamedFrom, leftPolicy, differences, partitions }: Change,
   paint: Paint,
 ): string[] {
-  const head = marked(paint, action, `${isView ? 'view' : kind} ${name}${adopted ? ' (adopted)' : ''}`);
+  const remark = (adopted && 'adopted') || (renamedFrom && `was ${renamedFrom}`) || (leftPolicy && 'left the policy');
+  const head = marked(paint, action, `${isView ? 'view' : kind} ${name}${remark ? ` (${remark})` : ''}`);
   const body = differences.map((difference) => differenceLine(difference, paint));
   if (partitions === undefined) return [head, ...indent(body)];
   if (action === 'create' && partitions.listed.length <= 3)

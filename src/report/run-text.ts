@@ -11,15 +11,17 @@ function sum(counts: Counts): number {
 
 function bodyLines(report: DiffReport | SyncReport, actionHeadings: readonly string[], paint: Paint): string[] {
   const { totals, planned, changes } = report;
-  const columns = [totals.source, totals.target, planned.create, planned.update, planned.drop];
+  // A kept plan's totals are those of the day it was made.
+  const sides = report.command === 'apply' || report.command === 'undo' ? [] : (['source', 'target'] as const);
+  const columns = [...sides.map((side) => totals[side]), planned.create, planned.update, planned.drop];
   const table = [
-    ['', 'source', 'target', ...actionHeadings],
+    ['', ...sides, ...actionHeadings],
     ...OBJECT_KINDS.map((kind) => [`${kind}s`, ...columns.map((counts) => formatNumber(counts[kind]))]),
   ];
   return [
-    printable(`Source: ${report.source}`),
+    printable(`${report.command === 'undo' ? 'Run:   ' : 'Source:'} ${report.source}`),
     printable(`Target: ${report.target}`),
-    ...(report.command === 'sync' ? [`Job:    ${report.job}`] : []),
+    ...(report.command !== 'diff' ? [`Job:    ${report.job}`] : []),
     ...(changes.length > 0 ? [''] : []),
     ...changes.flatMap((change) => changeLines(change, paint)),
     ...noticeLines(report.notices, paint),
@@ -85,14 +87,15 @@ function countsText(counts: Counts): string {
   return OBJECT_KINDS.map((kind) => plural(counts[kind], kind)).join(', ');
 }
 
-export function exportLines({ counts, notices }: ExportReport, seconds: number, paint: Paint): string[] {
+export function exportLines({ counts, notices, removed = [] }: ExportReport, seconds: number, paint: Paint): string[] {
   return [
     ...noticeLines(notices, paint),
+    ...removed.map((location) => printable(`Deleted the older snapshot ${location}.`)),
     `Exported ${countsText(counts)} in ${seconds.toFixed(1)} s.${problemsText(notices)}`,
   ];
 }
 
-function appliedText({ create, update, drop }: CountsByAction): string {
+export function appliedText({ create, update, drop }: CountsByAction): string {
   return `${formatNumber(sum(create))} created, ${formatNumber(sum(update))} updated, ${formatNumber(sum(drop))} dropped`;
 }
 

@@ -38,14 +38,14 @@ const LOCATION_PARAMETERS = new Set([
 export class Rewriter {
   readonly names: NameMap;
   readonly #locations: LocationMap;
-  readonly #keepManaged: boolean;
+  readonly keepsManaged: boolean;
   readonly #hdfsNamespaces: readonly string[] | undefined;
   readonly #isSelected: (database: string, table: string) => boolean;
 
   constructor(options: RewriteOptions, isSelected: (database: string, table: string) => boolean) {
     this.names = new NameMap(options);
     this.#locations = new LocationMap(options.mapLocations ?? []);
-    this.#keepManaged = options.keepManaged ?? false;
+    this.keepsManaged = options.keepManaged ?? false;
     this.#isSelected = isSelected;
     this.#hdfsNamespaces = options.hdfsNamespaces?.map(hdfsNamespace);
   }
@@ -70,7 +70,7 @@ export class Rewriter {
   table(source: Table, remarks: Remarks): Table {
     let table = withoutMarkers(source);
     if (isView(table) && !this.names.isEmpty) table = this.#view(table, remarks);
-    if (!isView(table) && !this.#keepManaged) table = asReplica(table);
+    if (!isView(table) && !this.keepsManaged) table = asReplica(table);
     table = {
       ...table,
       database: this.names.database(source.database),
@@ -208,7 +208,7 @@ export class Rewriter {
         `its pointer is mapped, but mapping does not rewrite paths inside ${format} files`,
       );
     }
-    if (!this.#keepManaged) {
+    if (!this.keepsManaged) {
       remarks.warn(
         'shared-table-files',
         `some engines delete a dropped ${format} table's files whatever its type; give consumers read-only storage access`,

@@ -1,19 +1,14 @@
+import { qualifiedName, type TableName } from '../model/names.js';
 import type { Table } from '../model/objects.js';
 import { getParameter, mapParameters } from '../model/parameters.js';
 import { isRecord } from '../support/collections.js';
-import type { NameMap } from './name-map.js';
+import { NameMap } from './name-map.js';
 import { findNames } from './sql-references.js';
 import { type SqlDialect, type Token, tokenize, ViewTextError } from './sql-tokens.js';
 
-/** A table that a view reads, by its names in the source. */
-export interface TableReference {
-  readonly database: string;
-  readonly name: string;
-}
-
 interface Rewritten {
   readonly text: string;
-  readonly references: readonly TableReference[];
+  readonly references: readonly TableName[];
 }
 
 const PRESTO_VIEW = /^\/\* Presto View: ([A-Za-z0-9+/=\s]*) \*\/$/;
@@ -31,7 +26,7 @@ export function isPrestoView(table: Table): boolean {
 }
 
 /** Renames the tables and functions that a view refers to. Everything else in its text stays as it is. */
-export function rewriteView(view: Table, names: NameMap): { view: Table; references: readonly TableReference[] } {
+export function rewriteView(view: Table, names: NameMap): { view: Table; references: readonly TableName[] } {
   if (isPrestoView(view)) {
     const { text, references } = rewritePrestoView(view, names);
     return { view: { ...view, viewOriginalText: text }, references };
@@ -49,8 +44,18 @@ export function rewriteView(view: Table, names: NameMap): { view: Table; referen
   };
 }
 
+/** As `database.name`. A view whose text cannot be followed reads nothing that we know of. */
+export function tablesReadBy(view: Table): string[] {
+  try {
+    return [...new Set(rewriteView(view, new NameMap({})).references.map(qualifiedName))];
+  } catch (error) {
+    if (error instanceof ViewTextError) return [];
+    throw error;
+  }
+}
+
 /** Spark records `default` for most views. That is left alone unless the view reads from it. */
-function currentDatabase(name: string, references: readonly TableReference[] | undefined, names: NameMap): string {
+function currentDatabase(name: string, references: readonly TableName[] | undefined, names: NameMap): string {
   return name === 'default' && !references?.some(({ database }) => database === name) ? name : names.database(name);
 }
 
@@ -94,7 +99,7 @@ export function rewriteSql(
   const withoutCatalog = (parts: readonly Token[], length: number): readonly Token[] =>
     parts.length > length && ownCatalogs.includes(parts[0]?.value ?? '') ? parts.slice(1) : parts;
 
-  const references: TableReference[] = [];
+  const references: TableName[] = [];
   const qualifiers = new Set(
     found.flatMap(({ role, parts }) => (role === 'column' ? parts.slice(0, -1).map(({ value }) => value) : [])),
   );

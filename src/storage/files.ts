@@ -4,7 +4,7 @@ import type { TextDecoder } from 'node:util';
 import { createGunzip } from 'node:zlib';
 import { decoderFor, decodeText } from '../support/encoding.js';
 import { invalidInput, MetaferryError, messageOf } from '../support/errors.js';
-import type { Store } from './store.js';
+import type { ByteRange, Store } from './store.js';
 
 const MEBIBYTE = 1 << 20;
 const LONGEST_LINE = 64 * MEBIBYTE;
@@ -41,7 +41,7 @@ export async function readText(store: Store, path: string, mostMebibytes: number
 }
 
 /** A text file's lines, without their endings, a batch at a time. A name that ends in `.gz` is unpacked. */
-export async function* readLines(store: Store, path: string): AsyncIterable<string[]> {
+export async function* readLines(store: Store, path: string, range?: ByteRange): AsyncIterable<string[]> {
   let decoder: TextDecoder | undefined;
   let [unfinished, count] = ['', 0];
   const damaged = (problem: string): MetaferryError =>
@@ -51,7 +51,9 @@ export async function* readLines(store: Store, path: string): AsyncIterable<stri
       'Copy or export it again.',
     );
   try {
-    for await (const chunk of path.toLowerCase().endsWith('.gz') ? gunzip(store.read(path)) : store.read(path)) {
+    for await (const chunk of path.toLowerCase().endsWith('.gz')
+      ? gunzip(store.read(path, range))
+      : store.read(path, range)) {
       decoder ??= decoderFor(chunk);
       const lines = decoder.decode(chunk, { stream: true }).split('\n');
       lines[0] = unfinished + lines[0];
@@ -78,12 +80,19 @@ function gunzip(packed: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
   return input.pipe(output);
 }
 
-/** A new folder named for this second, in UTC, or for the next if another run has taken it. */
-export async function claimStampedFolder(parent: Store): Promise<{ store: Store; startedAt: Date }> {
+/**
+ * A new folder named for this moment, in UTC, or for a later one if another run has taken it. The name goes down to
+ * the second, as in AWS's exports; with a `suffix`, to the millisecond.
+ */
+export async function claimStampedFolder(parent: Store, suffix?: string): Promise<{ store: Store; startedAt: Date }> {
   for (;;) {
     const startedAt = new Date();
-    const store = parent.at(startedAt.toISOString().slice(0, 19).replace(/[T:]/g, '-'));
+    const stamp = startedAt
+      .toISOString()
+      .slice(0, suffix === undefined ? 19 : 23)
+      .replace(/[T:.]/g, '-');
+    const store = parent.at(stamp + (suffix ?? ''));
     if (await store.claim()) return { store, startedAt };
-    await sleep(1000 - startedAt.getMilliseconds());
+    await sleep(suffix === undefined ? 1000 - startedAt.getMilliseconds() : 1);
   }
 }

@@ -1,8 +1,8 @@
 import { createReadStream, existsSync, realpathSync } from 'node:fs';
-import { mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
+import { mkdir, open, readdir, rename, rm, rmdir, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { invalidInput, MetaferryError, messageOf, systemCode } from '../support/errors.js';
-import type { Sink, Store } from './store.js';
+import type { ByteRange, Sink, Store } from './store.js';
 
 export class FolderStore implements Store {
   readonly label: string;
@@ -29,10 +29,14 @@ export class FolderStore implements Store {
     return listing;
   }
 
-  async *read(path: string): AsyncIterable<Uint8Array> {
+  async *read(path: string, range?: ByteRange): AsyncIterable<Uint8Array> {
     const file = join(this.label, path);
     try {
-      yield* createReadStream(file, { highWaterMark: 1 << 18 });
+      yield* createReadStream(file, {
+        highWaterMark: 1 << 18,
+        start: range?.offset,
+        end: range && range.offset + range.length - 1,
+      });
     } catch (error) {
       throw failure('read', file, error);
     }
@@ -59,6 +63,18 @@ export class FolderStore implements Store {
         await rm(temporary, { force: true }).catch(() => {});
       },
     };
+  }
+
+  async remove(paths: readonly string[]): Promise<void> {
+    const files = paths.map((path) => join(this.label, path));
+    for (const file of files) {
+      await rm(file, { force: true }).catch((error: unknown) => {
+        throw failure('delete', file, error);
+      });
+    }
+    // One that is not empty holds someone else's files, and stays.
+    for (const folder of [...new Set(files.map((file) => dirname(file))), this.label])
+      await rmdir(folder).catch(() => {});
   }
 
   async claim(): Promise<boolean> {

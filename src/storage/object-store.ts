@@ -1,16 +1,17 @@
 import { posix } from 'node:path';
 import { backOff } from '../support/concurrency.js';
 import { hasCode, MetaferryError, messageOf } from '../support/errors.js';
-import type { Sink, Store } from './store.js';
+import type { ByteRange, Sink, Store } from './store.js';
 
 /** The calls of one bucket. Failures are MetaferryErrors; `storage` and `unreachable` ones may pass by themselves. */
 export interface Bucket {
   /** Such as `s3://lake`. */
   readonly label: string;
   list(prefix: string, token: string | undefined): Promise<{ keys: string[]; prefixes: string[]; next?: string }>;
-  /** From `offset` to the end. */
-  get(key: string, offset: number): Promise<AsyncIterable<Uint8Array>>;
+  /** `range` is the value of HTTP's header. */
+  get(key: string, range: string | undefined): Promise<AsyncIterable<Uint8Array>>;
   put(key: string, bytes: Buffer): Promise<void>;
+  delete(key: string): Promise<void>;
   /** An empty object. Says false if the key is taken. */
   putIfAbsent(key: string): Promise<boolean>;
   startUpload(key: string): Promise<string>;
@@ -60,10 +61,13 @@ export class ObjectStore implements Store {
   }
 
   /** A download that is cut goes on from where it was. */
-  async *read(path: string): AsyncIterable<Uint8Array> {
+  async *read(path: string, range?: ByteRange): AsyncIterable<Uint8Array> {
     const key = this.#prefix + path;
-    for (let offset = 0, tries = 1; ; tries++) {
-      const body = await retrying(() => this.#bucket.get(key, offset));
+    const last = range ? range.offset + range.length - 1 : '';
+    for (let offset = range?.offset ?? 0, tries = 1; ; tries++) {
+      const body = await retrying(() =>
+        this.#bucket.get(key, offset > 0 || range ? `bytes=${offset}-${last}` : undefined),
+      );
       try {
         for await (const chunk of body) {
           offset += chunk.length;
@@ -109,6 +113,10 @@ export class ObjectStore implements Store {
         if (upload !== undefined) await bucket.abortUpload(key, upload).catch(() => {});
       },
     };
+  }
+
+  async remove(paths: readonly string[]): Promise<void> {
+    for (const path of [...paths, CLAIM]) await retrying(() => this.#bucket.delete(this.#prefix + path));
   }
 
   claim(): Promise<boolean> {

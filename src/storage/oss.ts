@@ -62,10 +62,11 @@ export async function openOss(location: string, defaults: StoreDefaults): Promis
           next: reply.nextContinuationToken ?? undefined,
         };
       }),
-    get: (key, offset) =>
+    delete: (key) => call('DeleteObject', key, async (client) => void (await client.delete(key))),
+    get: (key, Range) =>
       call('GetObject', key, async (client) => {
         // Without this header OSS answers a range that it finds wrong with the whole object.
-        const headers = offset > 0 ? { Range: `bytes=${offset}-`, 'x-oss-range-behavior': 'standard' } : {};
+        const headers = Range ? { Range, 'x-oss-range-behavior': 'standard' } : {};
         return (await client.getStream(key, { headers })).stream as Readable;
       }),
     put: (key, bytes) => call('PutObject', key, async (client) => void (await client.put(key, bytes))),

@@ -50,8 +50,10 @@ function s3Bucket(client: s3.S3Client, Bucket: string): Bucket {
         next: reply.NextContinuationToken,
       };
     },
-    async get(Key, offset) {
-      const Range = offset > 0 ? `bytes=${offset}-` : undefined;
+    async delete(Key) {
+      await client.send(new s3.DeleteObjectCommand({ Bucket, Key })).catch(failure('DeleteObject', Key));
+    },
+    async get(Key, Range) {
       return (await client.send(new s3.GetObjectCommand({ Bucket, Key, Range })).catch(failure('GetObject', Key)))
         .Body as AsyncIterable<Uint8Array>;
     },

@@ -8,11 +8,18 @@ export interface Store {
   at(path: string): Store;
   /** What lies directly in it; nothing, if it does not exist. */
   list(): Promise<{ readonly files: readonly string[]; readonly folders: readonly string[] }>;
-  read(path: string): AsyncIterable<Uint8Array>;
+  read(path: string, range?: ByteRange): AsyncIterable<Uint8Array>;
   /** The file appears whole, when the sink is finished, or not at all. */
   create(path: string): Promise<Sink>;
   /** Makes the folder, unless someone else has. Says whether it is the caller's. */
   claim(): Promise<boolean>;
+  /** Deletes these files, where they exist, and then each folder that this leaves empty, itself included. */
+  remove(paths: readonly string[]): Promise<void>;
+}
+
+export interface ByteRange {
+  readonly offset: number;
+  readonly length: number;
 }
 
 /** Calls must not overlap. */

@@ -1,4 +1,5 @@
 import { invalidInput } from './errors.js';
+import { MASK, maskSecrets } from './secrets.js';
 import { closest } from './text.js';
 
 /** Undoes percent-escapes. Text with a stray `%` was never escaped, and stays as it is. */
@@ -86,4 +87,14 @@ export function withSettings(
     value === undefined ? [] : `${name}=${encodeURIComponent(value)}`,
   );
   return pairs.length === 0 ? address : `${address}${address.includes('?') ? '&' : '?'}${pairs.join('&')}`;
+}
+
+/** For an address that has no login before its host. */
+export function withoutSecretSettings(address: string): string {
+  const [place = '', ...query] = address.split('?');
+  const settings = query
+    .join('?')
+    .split(/&(?:amp;)?/)
+    .filter((setting) => setting !== '' && !maskSecrets(`?${setting}`).includes(MASK));
+  return settings.length > 0 ? `${place}?${settings.join('&')}` : place;
 }

@@ -67,3 +67,8 @@ export async function closing<R extends { close(): Promise<void> | void }, T>(
     await resource.close();
   }
 }
+
+/** Waits, but no longer than until the signal. */
+export function pause(milliseconds: number, signal: AbortSignal | undefined): Promise<void> {
+  return sleep(milliseconds, undefined, { signal }).catch(() => {});
+}

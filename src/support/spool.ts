@@ -21,7 +21,11 @@ export class Spool {
   #size = 0;
 
   put<T>(value: T): Spooled<T> {
-    const bytes = Buffer.from(JSON.stringify(value));
+    return this.putJson(JSON.stringify(value));
+  }
+
+  putJson<T>(json: string): Spooled<T> {
+    const bytes = Buffer.from(json);
     const offset = this.#size;
     try {
       this.#file ??= openNameless();
@@ -39,11 +43,15 @@ export class Spool {
     return { offset, length: bytes.length };
   }
 
-  get<T>({ offset, length }: Spooled<T>): T {
+  get<T>(place: Spooled<T>): T {
+    return JSON.parse(this.getJson(place).toString()) as T;
+  }
+
+  getJson({ offset, length }: Spooled<unknown>): Buffer {
     if (this.#file === undefined) throw new Error('The spool is closed.');
     const bytes = Buffer.allocUnsafe(length);
     readSync(this.#file, bytes, 0, length, offset);
-    return JSON.parse(bytes.toString()) as T;
+    return bytes;
   }
 
   close(): void {

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { invalidInput } from './errors.js';
 
 export function formatNumber(count: number): string {
   return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ',');
@@ -43,4 +44,13 @@ function editDistance(a: string, b: string): number {
     [twoBack, previous] = [previous, row];
   }
   return previous[b.length] ?? 0;
+}
+
+const SECONDS_IN: Readonly<Record<string, number>> = { '': 1, s: 1, m: 60, h: 3600, d: 86_400 };
+
+/** `90s`, `10m`, `6h` or `1d`, in seconds. A bare number is seconds. */
+export function parseDuration(text: string): number {
+  const [, count, unit = ''] = /^(\d*\.?\d+)\s*([smhd]?)$/.exec(text.trim().toLowerCase()) ?? [];
+  if (Number(count) > 0) return Number(count) * (SECONDS_IN[unit] ?? 1);
+  throw invalidInput(`"${text}" is no length of time.`, 'Write one such as 90s, 10m, 6h or 1d.');
 }

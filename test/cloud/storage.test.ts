@@ -52,6 +52,7 @@ describe.each(['s3', 'oss'])('%s', (scheme) => {
     expect([...buckets.objects.keys()].map((key) => key.split('/').at(-1))).toEqual([
       'jobs.json',
       '.metaferry',
+      'plan.jsonl',
       'objects-00000.jsonl',
       'summary.json',
     ]);

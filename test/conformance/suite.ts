@@ -26,6 +26,7 @@ import {
   STATISTICS,
   WITH_STATISTICS,
 } from '../support/statistics.js';
+import { keptPlans } from './kept-plans.js';
 
 /**
  * What every writable backend must do. A backend joins with:
@@ -268,7 +269,10 @@ export function conformance(
       );
       await sync(catalog(table('logs.bare')));
       const reports = await Promise.all([sync(objects), sync(objects)]);
-      expect(reports.map((report) => [report.code, ...report.notices.map(({ message }) => message)])).toEqual([[0], [0]]);
+      expect(reports.map((report) => [report.code, ...report.notices.map(({ message }) => message)])).toEqual([
+        [0],
+        [0],
+      ]);
       await expectToHold(objects);
     });
 
@@ -309,6 +313,8 @@ export function conformance(
         await converge(catalog(table('shop.other')), ...PRUNE);
       },
     );
+
+    keptPlans({ target: () => target, sync, seed, held, expectToHold, generatedRuns });
 
     test('makes any catalog into any other in one run', async () => {
       // Each starts from what the one before left, so every neighbouring pair is a case.

@@ -197,7 +197,15 @@ describe('the built command', () => {
 
 describe('the library', () => {
   test('exports little', () => {
-    expect(Object.keys(library).sort()).toEqual(['MetaferryError', 'diff', 'exportSnapshot', 'listTables', 'sync']);
+    expect(Object.keys(library).sort()).toEqual([
+      'MetaferryError',
+      'diff',
+      'exportSnapshot',
+      'follow',
+      'listTables',
+      'sync',
+      'undo',
+    ]);
   });
 
   test('syncs, and reports as --json does', async () => {

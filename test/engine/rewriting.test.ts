@@ -83,6 +83,7 @@ test('a view that cannot be read is copied as it is without a mapping, and fails
   expect([report.code, ...notices(report)]).toEqual([
     4,
     'failure unsupported x_shop.bad',
+    'warning missing-reference x_shop.far',
     'warning view-outside-selection x_shop.far',
   ]);
 });

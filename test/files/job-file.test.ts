@@ -96,7 +96,14 @@ test.each([
 ])('reads the same with %s', async (_, save) => {
   const [job] = await load(save(CLEAN));
   expect(job.options).toEqual({
-    ...{ name: 'copy', ownership: 'marked', policies: ['sales'], objects: ['table', 'partition'], prune: true },
+    ...{
+      name: 'copy',
+      ownership: 'marked',
+      isStanding: true,
+      policies: ['sales'],
+      objects: ['table', 'partition'],
+      prune: true,
+    },
     source: { address: 'mysql://hive@db/hivemeta', password: '007123' },
     target: { address: 'glue://eu-west-1' },
     mapLocations: [{ from: 'hdfs://old/dt=1', to: 's3://lake' }],

@@ -40,7 +40,7 @@ export async function newMetastore(engine, version, { lowerCase = false, name = 
 }
 
 /** A metastore with Hive's service running on it, and Hive's own client. */
-export async function newLiveMetastore(engine, version, settings) {
+export async function newLiveMetastore(engine, version, settings, jars) {
   const metastore = await newMetastore(engine, version);
   const { service, stop } = await startHive({
     version,
@@ -48,6 +48,7 @@ export async function newLiveMetastore(engine, version, settings) {
     database: metastore.name,
     scratch: scratch(),
     settings,
+    jars,
   });
   const hive = await hiveClient(service);
   return {

@@ -137,6 +137,7 @@ describe('TLS and a password', () => {
       ...{ 'metastore.use.SSL': true, 'metastore.keystore.path': store, 'metastore.keystore.password': 'dummy-store' },
       ...{ 'metastore.authentication': 'CONFIG', 'metastore.authentication.config.username': 'ferry' },
       'metastore.authentication.config.password': 'dummy-word',
+      'metastore.execute.setugi': false,
     });
   });
   afterAll(() => hive?.stop());

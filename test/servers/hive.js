@@ -37,12 +37,30 @@ export async function classPath(version) {
           await mavenArtifact('org.apache.hadoop:hadoop-hdfs:3.3.4'),
         ];
   const jars = [...drivers, ...own].join(':');
-  const sources = readdirSync(JAVA_SOURCES).map((file) => join(JAVA_SOURCES, file));
+  const sources = readdirSync(JAVA_SOURCES, { recursive: version === '4.0' }).flatMap((file) =>
+    file.endsWith('.java') ? join(JAVA_SOURCES, file) : [],
+  );
   const digest = createHash('sha256').update(sources.map((file) => readFileSync(file)).join());
   const classes = await cached(`classes-${version}-${digest.digest('hex').slice(0, 10)}`, async (folder) =>
     run(`${await java()}c`, ['-proc:none', '-nowarn', '-cp', jars, '-d', folder, ...sources]),
   );
   return `${classes}:${jars}`;
+}
+
+/** What makes a service fill its notification log. */
+export async function loggingOptions(version) {
+  const listener = version === '4.0' ? 'LoggingListener' : 'org.apache.hive.hcatalog.listener.DbNotificationListener';
+  const artifacts =
+    version === '4.0'
+      ? []
+      : ['org.apache.hive.hcatalog:hive-hcatalog-server-extensions:3.1.3', 'org.apache.hive:hive-exec:3.1.3'];
+  return {
+    settings: {
+      'hive.metastore.transactional.event.listeners': listener,
+      'hive.metastore.event.db.notification.api.auth': false,
+    },
+    jars: await Promise.all(artifacts.map(mavenArtifact)),
+  };
 }
 
 export function siteXml(settings) {
@@ -63,7 +81,15 @@ rootLogger.appenderRef.out.ref=out
 `;
 
 /** Starts the service of one Hive version on a database that already holds its schema. */
-export async function startHive({ version, server, database, scratch, settings = {}, javaOptions = [FAST_START] }) {
+export async function startHive({
+  version,
+  server,
+  database,
+  scratch,
+  settings = {},
+  jars = [],
+  javaOptions = [FAST_START],
+}) {
   const port = await freePort();
   const folder = join(scratch, `hive-${database}-${port}`);
   mkdirSync(folder);
@@ -94,7 +120,7 @@ export async function startHive({ version, server, database, scratch, settings =
   writeFileSync(join(folder, 'log4j2.properties'), LOG_SETTINGS);
   const args = [
     ...[...JAVA_OPTIONS, ...javaOptions, `-Dlog4j.configurationFile=${join(folder, 'log4j2.properties')}`],
-    ...['-cp', `${folder}:${await classPath(version)}`, 'LoopbackMetastore', '-p', String(port)],
+    ...['-cp', [folder, await classPath(version), ...jars].join(':'), 'LoopbackMetastore', '-p', String(port)],
   ];
   const log = join(folder, 'service.log');
   const stop = await startServer(await java(), args, { log, cwd: folder, ready: () => portIsOpen(port) });

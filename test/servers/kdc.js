@@ -1,26 +1,13 @@
 // A real MIT KDC on loopback, with a keytab for each principal.
 import { writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { program } from './install.js';
 import { freePort, portIsOpen, run, startServer } from './processes.js';
 
 export const REALM = 'EXAMPLE.TEST';
 
-/** The optional `kerberos` package is left out of an install that finds no headers to build it with. */
-async function requireKerberosPackage() {
-  await program('krb5-config', 'libkrb5-dev', 'g++', 'make');
-  const root = new URL('../..', import.meta.url);
-  try {
-    createRequire(root).resolve('kerberos/build/Release/kerberos.node');
-  } catch {
-    await run('npm', ['install', '--include=dev', '--include=optional', '--no-save'], { cwd: root });
-  }
-}
-
 export async function startKdc(folder, principals) {
   const [kdc, admin] = [await program('krb5kdc', 'krb5-kdc'), await program('kadmin.local', 'krb5-admin-server')];
-  await requireKerberosPackage();
   const [port, config] = [await freePort(), join(folder, 'krb5.conf')];
   const address = `127.0.0.1:${port}`;
   const lines = [

@@ -4,9 +4,11 @@ import { Behaviour, listen } from './service.js';
 const tag = (name, text) => `<${name}>${text}</${name}>`;
 const SMALLEST_PART = 5 << 20;
 
-/** `objects` is keyed by `bucket/key`. `faults.cutDownloads` cuts each whole download in its middle. */
+/** `objects`, and the bytes `served` of each, are keyed by `bucket/key`. `faults.cutDownloads` cuts each whole download in its middle. */
 export async function startBuckets() {
   const [objects, uploads, logins, behaviour] = [new Map(), [], new Set(), new Behaviour()];
+
+  const served = new Map();
 
   function list(bucket, query) {
     const prefix = query.get('prefix') ?? '';
@@ -59,12 +61,15 @@ export async function startBuckets() {
       objects.set(path, body);
       return send(200);
     }
+    if (method === 'DELETE') return send(204, void objects.delete(path));
     if (!objects.has(path)) return refuse(404, 'NoSuchKey');
-    const offset = Number(/bytes=(\d+)-/.exec(headers.range)?.[1] ?? 0);
-    const bytes = Buffer.from(objects.get(path)).subarray(offset);
-    response.writeHead(offset > 0 ? 206 : 200, { 'content-length': bytes.length });
+    const [, first = 0, last] = /bytes=(\d+)-(\d+)?/.exec(headers.range) ?? [];
+    const offset = Number(first);
+    const bytes = Buffer.from(objects.get(path)).subarray(offset, last && Number(last) + 1);
+    served.set(path, (served.get(path) ?? 0) + bytes.length);
+    response.writeHead(headers.range ? 206 : 200, { 'content-length': bytes.length });
     if (!behaviour.faults.cutDownloads || offset > 0 || bytes.length < 2) return response.end(bytes);
     return response.write(bytes.subarray(0, bytes.length >> 1), () => setTimeout(() => response.destroy(), 100));
   });
-  return { ...server, objects, logins, behaviour };
+  return { ...server, objects, served, logins, behaviour };
 }

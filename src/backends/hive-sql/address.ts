@@ -4,6 +4,7 @@ import {
   type HostAndPort,
   parseHost,
   unescapeAddressPart,
+  withoutSecretSettings,
 } from '../../support/addresses.js';
 import { invalidInput } from '../../support/errors.js';
 
@@ -134,4 +135,16 @@ function readTls(settings: AddressSettings): TlsSettings {
   if (ssl === false || useSsl === false) return { mode: 'disable' };
   if (ssl || files.ca) return { ...files, mode: 'verify-full' };
   return { ...files, mode: verifies ? 'verify-ca' : useSsl || required ? 'require' : 'prefer' };
+}
+
+/** For an address that `parseServerAddress` has taken. */
+export function serverAddressWithoutPassword(text: string): string {
+  const rest = SCHEME.exec(text)?.[3] ?? '';
+  const login = splitAtLogin(rest, 1)?.login;
+  const user = login === undefined ? '' : `${login.split(':')[0]}@`;
+  return (
+    text.slice(0, -rest.length) +
+    user +
+    withoutSecretSettings(login === undefined ? rest : rest.slice(login.length + 1))
+  );
 }

@@ -66,6 +66,7 @@ export const EMBEDDED_CAPABILITIES: Capabilities = {
   lacks: ['columnParameters', 'partitionIndexes', 'partitionProjection', 'prestoViews', 'glueFields'],
   hiveRules: true,
   foldsColumnNames: true,
+  renames: 'any',
   keepsCreateTime: true,
   gathersFileStatistics: false,
   // Writes to one table take turns under its row lock anyway.

@@ -8,10 +8,12 @@ import { labelOf } from './address.js';
 import { EMBEDDED_CAPABILITIES } from './capabilities.js';
 import { sqliteDriver } from './drivers/sqlite.js';
 import { createEmbeddedSchema, hasEmbeddedSchema } from './embedded-schema.js';
+import { examineFile, examineMetastore } from './examine.js';
+import { sqlNotificationLog } from './notification-log.js';
 import { Pool } from './pool.js';
 import { openReader } from './reader.js';
 import { Schema } from './schema.js';
-import type { Metastore } from './session.js';
+import { type Metastore, Session } from './session.js';
 import { IdSource } from './write/ids.js';
 import { SqlWriter } from './writer.js';
 
@@ -61,6 +63,12 @@ export async function openEmbeddedCatalog(text: string, options: OpenOptions): P
       const found = await find();
 
       return found ? openReader(pool, found, undefined) : EMPTY_READER;
+    },
+    log: metastore && sqlNotificationLog(pool, metastore),
+    async examine() {
+      const found = await find();
+      const findings = found ? await pool.read((connection) => examineMetastore(new Session(found, connection))) : [];
+      return [...findings, examineFile(path)];
     },
     async write() {
       await pool.write((connection) => createEmbeddedSchema(connection, given));

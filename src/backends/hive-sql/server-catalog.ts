@@ -4,6 +4,8 @@ import { invalidInput } from '../../support/errors.js';
 import { parseServerAddress, type ServerAddress } from './address.js';
 import { serverCapabilities } from './capabilities.js';
 import type { Driver } from './drivers/driver.js';
+import { examineMetastore } from './examine.js';
+import { sqlNotificationLog } from './notification-log.js';
 import { Pool } from './pool.js';
 import { openReader } from './reader.js';
 import { Schema } from './schema.js';
@@ -45,6 +47,8 @@ export async function openServerCatalog(text: string, options: OpenOptions): Pro
       concurrency,
       capabilities: serverCapabilities(metastore.schema, warehouse),
       read: () => openReader(pool, metastore, address.schema ? `${database}.${address.schema}` : database),
+      log: sqlNotificationLog(pool, metastore),
+      examine: () => pool.read((connection) => examineMetastore(new Session(metastore, connection))),
       write: async () => new SqlWriter(metastore, pool, new IdSource(idPool)),
       close,
     };

@@ -59,6 +59,13 @@ export class Session {
     return this.#connection.queryIds(statement.render(this.#rendering));
   }
 
+  /** Those of the tables that this login may not change; undefined for an engine without logins. */
+  async unwritable(tables: readonly string[]): Promise<string[] | undefined> {
+    const spelt = tables.map((table) => this.#rendering.names(`"${table}"`));
+    const verdicts = await this.#connection.mayWrite?.(spelt);
+    return verdicts && tables.filter((_, index) => !verdicts[index]);
+  }
+
   /** Reads rows and keeps others from changing them until the transaction ends. */
   lock<R extends Row>(statement: Sql): Promise<R[]> {
     return this.query(this.metastore.driver.hasRowLocks ? sql`${statement} FOR UPDATE` : statement);

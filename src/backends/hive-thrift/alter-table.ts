@@ -1,8 +1,10 @@
 import { hostname } from 'node:os';
 import type { Update } from '../../catalog/catalog.js';
 import { changedMeanwhile, requireUnchanged } from '../../catalog/preconditions.js';
+import { qualifiedName } from '../../model/names.js';
 import type { Parameters, Table } from '../../model/objects.js';
 import { getParameter } from '../../model/parameters.js';
+import { keepsFolderWhenRenamed } from '../../model/table-traits.js';
 import { deepEqual } from '../../support/collections.js';
 import { backOff } from '../../support/concurrency.js';
 import { hasCode, MetaferryError } from '../../support/errors.js';
@@ -21,7 +23,7 @@ const [EXCLUSIVE, TABLE_LEVEL, ACQUIRED, WAITING] = [3, 2, 1, 2];
 const LONGEST_WAIT_MS = 60_000;
 
 /**
- * Never changes a table's name, which is the only alteration for which Hive moves files. An Iceberg table is altered
+ * A rename is the only alteration for which Hive moves files, so it is refused where it would. An Iceberg table is altered
  * only if its pointer is still the one we read: by Hive 4's own check, or else under the lock that its writers take.
  */
 export async function alterTable(
@@ -29,11 +31,14 @@ export async function alterTable(
   reader: ThriftReader,
   { before, after }: Update<Table>,
 ): Promise<void> {
+  if (qualifiedName(before) !== qualifiedName(after) && ![before, after].every(keepsFolderWhenRenamed)) {
+    throw new MetaferryError('unsupported', 'not renamed: Hive would move its files');
+  }
   const pointer = getParameter(before.parameters, POINTER);
   const alter = (properties: Parameters = {}): Promise<unknown> =>
     client
       .write(hive.alterTable, {
-        ...{ db: client.db(after.database), table: after.name, next: writeTable(after, client.catName) },
+        ...{ db: client.db(before.database), table: before.name, next: writeTable(after, client.catName) },
         context: { properties: { ...NO_FILE_LISTING.properties, ...properties } },
       })
       .catch(explainRefusal);

@@ -7,6 +7,7 @@ import { hasCode } from '../../support/errors.js';
 import { parseThriftAddress, readSiteAddress } from './address.js';
 import { thriftCalls } from './calls.js';
 import { ThriftClient } from './client.js';
+import { thriftNotificationLog } from './notification-log.js';
 import { ThriftReader } from './reader.js';
 
 /** What Hive's object mapping refuses whatever its database would hold. Anything else, the server judges. */
@@ -67,6 +68,7 @@ export async function openThrift(text: string, options: OpenOptions): Promise<Wr
     defaultFileSystem: /^[a-z][a-z0-9+.-]*:(\/\/[^/]*)?/i.exec(warehouse ?? '')?.[0],
     translatesManagedTables: client.generation > 3 && address.catalog === 'hive',
     altersWhatItStores: true,
+    renames: 'external',
     keepsCreateTime: false,
     gathersFileStatistics: true,
     pagesInFlight: 1,
@@ -77,6 +79,10 @@ export async function openThrift(text: string, options: OpenOptions): Promise<Wr
     concurrency: client.limiter.ceiling,
     capabilities,
     read: async () => reader,
+    log: thriftNotificationLog(client),
+    examine: async () => [
+      { level: 'ok', code: 'version', message: `Hive's service, with the methods of Hive ${client.generation}.` },
+    ],
     write: async () => remoteWriter(reader, thriftCalls(client, reader)),
     close: async () => client.close(),
   };

@@ -86,6 +86,9 @@ export class Connection {
     const said = `Hive answered ${method.name} with: ${thrown?.message?.split('\n\tat ')[0]?.replace(/\s+/g, ' ').slice(0, 1000)}`;
     if (/AccessControlException|Permission denied/.test(said))
       throw new MetaferryError('denied', said, 'Grant this user access to it, or to its folder.');
+    // A race that Hive's own check missed ends in its database. Whether the rival wrote the same, only a read can tell.
+    if (/Duplicate entry|duplicate key|deadlock/i.test(thrown?.message ?? ''))
+      throw new MetaferryError('outcome-unknown', said);
     throw new MetaferryError(outcome === 'missing' ? 'not-found' : outcome === 'exists' ? 'exists' : 'rejected', said);
   }
 

@@ -180,3 +180,20 @@ export const lock = method(
 );
 export const checkLock = method('check_lock', request({ id: [1, i64] }), lockResponse);
 export const unlock = method('unlock', request({ id: [1, i64] }), undefined);
+
+export const getLastEventId = method('get_current_notificationEventId', {}, struct({ id: [1, i64] }));
+const event = struct({
+  id: [1, i64],
+  time: [2, i32],
+  type: [3, string],
+  database: [4, string],
+  table: [5, string],
+  message: [6, string],
+  format: [7, string],
+  catalog: [8, string],
+});
+export const getEvents = method(
+  'get_next_notification',
+  request({ after: [1, i64], most: [2, i32] }),
+  struct({ events: [1, list(event)] }),
+);

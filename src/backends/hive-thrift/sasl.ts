@@ -53,29 +53,29 @@ export async function kerberosLogin(channel: Channel, address: ThriftAddress, ho
       : kerberosError(reason, address.label);
   const context = await logIn(address, host);
   await send(channel, STATUS.start, 'GSSAPI');
-  await send(channel, STATUS.ok, context.firstToken);
+  await send(channel, STATUS.ok, await context.step(Buffer.alloc(0)));
   for (let steps = 0; !context.isComplete(); steps++) {
     if (steps === MOST_STEPS) throw new WireError('its Kerberos exchange does not end');
     await send(channel, STATUS.ok, await context.step(await receive(channel, refusal)));
   }
   // RFC 4752: one byte with a bit for each protection on offer, and three for the largest frame that it takes.
-  const offer = await context.unwrap(await receive(channel, refusal));
+  const offer = context.unwrap(await receive(channel, refusal), false);
   if (offer.length !== 4) throw new WireError('its offer of protection is malformed');
   const level = [2, 1, 0].find((candidate) => offer.readUInt8() & (1 << candidate)) ?? -1;
   if (level < PROTECTIONS.indexOf(address.qop)) {
     const message = `${address.label} offers the protection ${PROTECTIONS[level] ?? 'none'}, and the address asks for ${address.qop}.`;
     throw new MetaferryError('unauthenticated', message, 'Raise hadoop.rpc.protection on the server, or lower qop.');
   }
-  await send(channel, STATUS.complete, await context.wrap(Buffer.of(1 << level, 0xff, 0xff, 0xff), false));
+  await send(channel, STATUS.complete, context.wrap(Buffer.of(1 << level, 0xff, 0xff, 0xff), false));
   await receive(channel, refusal);
   if (level === 0) return framed(channel);
   const pieceSize = Math.max(WRAP_OVERHEAD, offer.readUIntBE(1, 3) - WRAP_OVERHEAD);
   return {
     async send(message) {
       for (let start = 0; start < message.length; start += pieceSize) {
-        await channel.send(frame(await context.wrap(message.subarray(start, start + pieceSize), level === 2)));
+        await channel.send(frame(context.wrap(message.subarray(start, start + pieceSize), level === 2)));
       }
     },
-    receive: async () => context.unwrap(await channel.receiveFrame()),
+    receive: async () => context.unwrap(await channel.receiveFrame(), level === 2),
   };
 }

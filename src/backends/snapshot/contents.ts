@@ -1,21 +1,25 @@
+import { createHash } from 'node:crypto';
 import { type PageRef, putPage } from '../../catalog/partition-pages.js';
+import { qualifiedName } from '../../model/names.js';
 import { StorageSharer } from '../../model/normalize.js';
 import type { CatalogFunction, Database, ObjectKind, Partition, Table } from '../../model/objects.js';
 import { placeOf } from '../../storage/files.js';
-import { MetaferryError } from '../../support/errors.js';
+import { forEachConcurrently } from '../../support/concurrency.js';
+import { hasCode, MetaferryError } from '../../support/errors.js';
 import { type Fields, ShapeError } from '../../support/fields.js';
 import type { Spool, Spooled } from '../../support/spool.js';
 import { listSome } from '../../support/text.js';
 import { decodeDatabase, decodeFunction, decodePartition, decodeTable } from './decode.js';
 import type { Layout } from './layout.js';
 import { MEND, readItems } from './lines.js';
-import { MANIFEST } from './manifest.js';
+import { MANIFEST, type ManifestTable } from './manifest.js';
 
 export interface TableContents {
   readonly table: Spooled<Table>;
   readonly isPartitioned: boolean;
   readonly pages: PageRef[];
   partitions: number;
+  isUnread?: boolean;
 }
 
 export interface DatabaseContents {
@@ -26,12 +30,69 @@ export interface DatabaseContents {
 
 const MOST_HELD = 20_000;
 const PAGE_SIZE = 1000;
+const RANGES_AT_ONCE = 8;
 
-/** Reads and checks a whole snapshot, and sorts it by table into a spool: its lines may come in any order. */
+interface Reading {
+  readonly warn: (message: string) => void;
+  readonly signal?: AbortSignal;
+}
+
+/** Reads and checks a snapshot, and sorts it by table into a spool: its lines may come in any order. */
 export async function loadContents(
   layout: Layout,
   spool: Spool,
-  { warn, signal }: { warn: (message: string) => void; signal?: AbortSignal },
+  reading: Reading,
+  only?: readonly ManifestTable[],
+): Promise<Map<string, DatabaseContents>> {
+  const wanted = only?.reduce((sum, { partitions }) => sum + partitions, 0) ?? Infinity;
+  if (only === undefined || wanted > (layout.manifest?.counts.partition ?? 0) / 2)
+    return loadWhole(layout, spool, reading);
+  // Byte ranges miss in a file that was only saved again, and the whole file tells real damage by its line.
+  return loadSome(layout, spool, reading.signal, only).catch((error: unknown) =>
+    hasCode(error, 'damaged', 'storage') ? loadWhole(layout, spool, reading) : Promise.reject(error),
+  );
+}
+
+/** Each of these tables is held against its own digest, since its file is not read to the end. */
+async function loadSome(
+  { store, files, manifest }: Layout,
+  spool: Spool,
+  signal: AbortSignal | undefined,
+  tables: readonly ManifestTable[],
+): Promise<Map<string, DatabaseContents>> {
+  const loader = new Loader(spool);
+  const hashes = new Map(tables.map((table) => [qualifiedName(table), createHash('sha256')]));
+  let tableCount = 0;
+  for (const file of files.filter(({ kind }) => kind !== 'partition')) {
+    await readItems(file, signal, (item, line, text) => {
+      loader[file.kind](item, line);
+      if (file.kind !== 'table') return;
+      tableCount++;
+      hashes.get(`${line.name('database')}.${item.name('name')}`)?.update(`${text}\n`);
+    });
+  }
+  const mismatch = new MetaferryError('damaged', `${store.label} does not agree with its manifest.`, MEND);
+  if (tableCount !== manifest?.counts.table) throw mismatch;
+  await forEachConcurrently(tables, RANGES_AT_ONCE, async (table) => {
+    const [hash, { range }] = [hashes.get(qualifiedName(table)), table];
+    if (range) {
+      await readItems({ kind: 'partition', store, path: range.path, range }, signal, (item, line, text) => {
+        hash?.update(`${text}\n`);
+        loader.partition(item, line);
+      });
+    }
+    if (hash?.digest('hex') !== table.digest) throw mismatch;
+  });
+  loader.flush();
+  for (const [database, contents] of loader.databases)
+    for (const [name, table] of contents.tables) table.isUnread = !hashes.has(`${database}.${name}`);
+  return loader.databases;
+}
+
+async function loadWhole(
+  layout: Layout,
+  spool: Spool,
+  { warn, signal }: Reading,
 ): Promise<Map<string, DatabaseContents>> {
   const loader = new Loader(spool);
   const counts = { database: 0, table: 0, partition: 0, function: 0 };

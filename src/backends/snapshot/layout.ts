@@ -1,6 +1,8 @@
+import { basename } from 'node:path';
+import { identity } from '../../catalog/identity.js';
 import type { ObjectKind } from '../../model/objects.js';
 import { placeOf } from '../../storage/files.js';
-import type { Store } from '../../storage/store.js';
+import type { ByteRange, Store } from '../../storage/store.js';
 import { invalidInput, MetaferryError } from '../../support/errors.js';
 import { FINISHED, FOLDERS, MANIFEST, type Manifest, type ManifestFile, OUR_FILE, readManifest } from './manifest.js';
 
@@ -11,6 +13,7 @@ export interface DataFile {
   readonly store: Store;
   readonly path: string;
   readonly expected?: ManifestFile;
+  readonly range?: ByteRange;
 }
 
 /** The files of one snapshot. An export by AWS's scripts has no manifest. */
@@ -122,5 +125,23 @@ function lostFile(place: string, witness: string): MetaferryError {
     'damaged',
     `${place} is missing, though ${witness} names it.`,
     'Copy or export the snapshot again.',
+  );
+}
+
+/** Without a manifest, the folder that each day's export goes into stands for the source. */
+export function identitiesOf({ manifest, store }: Layout): readonly string[] {
+  return (
+    manifest?.sourceIdentities ?? [
+      identity('export', (STAMP.test(basename(store.label)) ? store.at('..') : store).label),
+    ]
+  );
+}
+
+/** Undefined for an export that was moved out of its stamped folder. */
+export function creationOf({ manifest, store }: Layout): string | undefined {
+  const stamp = basename(store.label);
+  return (
+    manifest?.createdAt ??
+    (STAMP.test(stamp) ? `${stamp.slice(0, 10)}T${stamp.slice(11).replaceAll('-', ':')}.000Z` : undefined)
   );
 }

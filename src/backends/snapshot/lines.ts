@@ -11,7 +11,7 @@ export const MEND = 'Copy or export the snapshot again.';
  * Line endings, blank lines and a BOM are not part of the checksum, so a file that was only saved again still passes.
  */
 export async function readItems(
-  { kind, store, path, expected }: DataFile,
+  { kind, store, path, expected, range }: DataFile,
   signal: AbortSignal | undefined,
   take: (item: Fields, line: Fields, text: string) => void,
 ): Promise<void> {
@@ -19,7 +19,7 @@ export async function readItems(
   let [number, count] = [0, 0];
   const damaged = (where: string, problem: string): MetaferryError =>
     new MetaferryError('damaged', `${placeOf(store, path)}, ${where}: ${problem}.`, MEND);
-  for await (const lines of readLines(store, path)) {
+  for await (const lines of readLines(store, path, range)) {
     throwIfInterrupted(signal);
     for (const padded of lines) {
       number++;

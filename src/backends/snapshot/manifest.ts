@@ -5,6 +5,7 @@ import { placeOf, readText } from '../../storage/files.js';
 import type { Store } from '../../storage/store.js';
 import { MetaferryError, messageOf } from '../../support/errors.js';
 import { Fields, ShapeError } from '../../support/fields.js';
+import { sha256 } from '../../support/text.js';
 
 export const MANIFEST = 'manifest.json';
 export const FORMAT = 'metaferry-snapshot';
@@ -156,4 +157,9 @@ function ownPath(entry: Fields): string {
     throw entry.wrong('path', 'a file of this snapshot, such as tables/part-00000-metaferry.json');
   }
   return path;
+}
+
+/** What a notice repeats, so that it stands for exactly one snapshot. */
+export function manifestDigest({ createdAt, files, tables }: Manifest): string {
+  return sha256([createdAt, ...files.map((file) => file.sha256), ...tables.map(({ digest }) => digest)].join('\n'));
 }

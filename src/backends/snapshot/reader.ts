@@ -1,6 +1,4 @@
-import { basename } from 'node:path';
 import type { Catalog, CatalogReader, Coverage, OpenOptions, TableEntry } from '../../catalog/catalog.js';
-import { identity } from '../../catalog/identity.js';
 import { getPage } from '../../catalog/partition-pages.js';
 import { partitionKey } from '../../model/names.js';
 import type { CatalogFunction, Database, Partition, Table } from '../../model/objects.js';
@@ -10,13 +8,18 @@ import { MetaferryError } from '../../support/errors.js';
 import { Spool } from '../../support/spool.js';
 import { type DatabaseContents, loadContents, type TableContents } from './contents.js';
 import { coverageOf } from './coverage.js';
-import { type Layout, STAMP } from './layout.js';
-import type { ExportFailure } from './manifest.js';
+import { identitiesOf, type Layout } from './layout.js';
+import type { ExportFailure, ManifestTable } from './manifest.js';
 
-export async function openSnapshot(layout: Layout, options: OpenOptions): Promise<Catalog> {
+/** With `only`, no other table's partitions are read, and none can be asked for. */
+export async function openSnapshot(
+  layout: Layout,
+  options: Pick<OpenOptions, 'warn' | 'signal'>,
+  only?: readonly ManifestTable[],
+): Promise<Catalog> {
   const spool = new Spool();
   try {
-    const reader = new SnapshotReader(layout, await loadContents(layout, spool, options), spool);
+    const reader = new SnapshotReader(layout, await loadContents(layout, spool, options, only), spool);
     const { label } = layout.store;
     return { label, endpoint: label, concurrency: 1, read: async () => reader, close: async () => spool.close() };
   } catch (error) {
@@ -46,14 +49,8 @@ class SnapshotReader implements CatalogReader {
     this.#spool = spool;
   }
 
-  /** Without a manifest, the folder that each day's export goes into stands for the source. */
   async identities(): Promise<readonly string[]> {
-    const { manifest, store } = this.#layout;
-    return (
-      manifest?.sourceIdentities ?? [
-        identity('export', (STAMP.test(basename(store.label)) ? store.at('..') : store).label),
-      ]
-    );
+    return identitiesOf(this.#layout);
   }
 
   async databases(): Promise<Database[]> {
@@ -79,12 +76,12 @@ class SnapshotReader implements CatalogReader {
   }
 
   async *partitions(table: Table): AsyncIterable<Partition[]> {
-    for (const page of this.#find(table)?.pages ?? []) yield getPage(this.#spool, page).map(this.#withoutStatistics);
+    for (const page of this.#loaded(table)?.pages ?? []) yield getPage(this.#spool, page).map(this.#withoutStatistics);
   }
 
   async partitionsByValues(table: Table, valueLists: readonly (readonly string[])[]): Promise<Partition[]> {
     const wanted = new Set(valueLists.map((values) => partitionKey({ values })));
-    return (this.#find(table)?.pages ?? []).flatMap((page) =>
+    return (this.#loaded(table)?.pages ?? []).flatMap((page) =>
       getPage(this.#spool, page).filter((found) => wanted.has(partitionKey(found))),
     );
   }
@@ -99,7 +96,7 @@ class SnapshotReader implements CatalogReader {
   }
 
   async countPartitions(table: Table): Promise<number> {
-    return this.#find(table)?.partitions ?? 0;
+    return this.#loaded(table)?.partitions ?? 0;
   }
 
   async functions(database: string): Promise<readonly CatalogFunction[]> {
@@ -111,6 +108,12 @@ class SnapshotReader implements CatalogReader {
 
   #find({ database, name }: Pick<Table, 'database' | 'name'>): TableContents | undefined {
     return this.#contents.get(database)?.tables.get(name);
+  }
+
+  #loaded(table: Table): TableContents | undefined {
+    const found = this.#find(table);
+    if (found?.isUnread) throw new MetaferryError('rejected', 'its partitions were not read from the snapshot');
+    return found;
   }
 
   /** Throws if the export could not even list them, just as that listing did. */

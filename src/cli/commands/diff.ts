@@ -3,6 +3,7 @@ import type { CommandDefinition } from '../command.js';
 import {
   addCommonFlags,
   addComparisonFlags,
+  addReportFlag,
   addRewriteFlags,
   addSelectionFlags,
   bothSides,
@@ -18,9 +19,13 @@ export const diff: CommandDefinition = {
     addRewriteFlags(command);
     addComparisonFlags(command);
     addCommonFlags(command, ['source', 'target']);
+    addReportFlag(command);
   },
   async run([source = '', target = ''], flags, console) {
     const options = { ...diffOptions(flags, console), ...bothSides(source, target, flags, console) };
-    return (await import('../running.js')).runAlone({ name: 'diff', command: 'diff', options }, console);
+    return (await import('../running.js')).runAlone(
+      { name: 'diff', command: 'diff', page: flags.report, options },
+      console,
+    );
   },
 };

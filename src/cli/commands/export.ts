@@ -1,4 +1,5 @@
 import type { ScriptFlags } from '../../job/aws-scripts.js';
+import type { ExportOptions } from '../../job/options.js';
 import { invalidInput } from '../../support/errors.js';
 import type { CommandDefinition } from '../command.js';
 import {
@@ -9,19 +10,30 @@ import {
   connectionOptions,
   copyOptions,
   type Flags,
+  wholeNumber,
 } from '../flags.js';
 import { addScriptFlags, runScript } from '../script-flags.js';
 
-export const exportCommand: CommandDefinition<Flags & Partial<ScriptFlags> & { readonly gzip?: boolean }> = {
+export const exportCommand: CommandDefinition<
+  Flags & Partial<ScriptFlags> & Pick<ExportOptions, 'gzip' | 'keep' | 'notify' | 'errorTopic'>
+> = {
   usage: 'export [source] [location]',
   summary: 'write a snapshot into a new stamped folder under the location, and print its path',
   examples: [
     'export mysql://hive@db:3306/hivemeta snapshots --gzip',
-    'export glue://eu-west-1 s3://backups/catalog',
+    'export glue://eu-west-1 s3://backups/catalog --keep 7 --notify arn:aws:sns:eu-west-1:111111111111:catalog',
     'export -m to-s3 --database-names "sales;logs" -o s3://backups/catalog',
   ],
   addFlags(command) {
-    command.option('--gzip', "compress the snapshot's files");
+    command
+      .option('--gzip', "compress the snapshot's files")
+      .option(
+        '--keep <n>',
+        "afterwards, delete all but the source's newest N snapshots in the location",
+        wholeNumber(1, 1_000_000),
+      )
+      .option('--notify <topic>', 'announce the snapshot on this SNS topic')
+      .option('--error-topic <topic>', 'report a failure on this SNS topic');
     addSelectionFlags(command);
     addRewriteFlags(command);
     addCommonFlags(command, ['source']);
@@ -34,6 +46,9 @@ export const exportCommand: CommandDefinition<Flags & Partial<ScriptFlags> & { r
     const {
       mode,
       gzip,
+      keep,
+      notify,
+      errorTopic,
       region,
       connectionName,
       jdbcUrl,
@@ -67,6 +82,9 @@ export const exportCommand: CommandDefinition<Flags & Partial<ScriptFlags> & { r
       source: catalogAddress(source, 'source', flags, console),
       location,
       gzip,
+      keep,
+      notify,
+      errorTopic,
     };
     return (await import('../running.js')).runAlone({ name: 'export', command: 'export', options }, console);
   },

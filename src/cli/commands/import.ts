@@ -20,7 +20,7 @@ export const importCommand: CommandDefinition<Flags & Partial<ScriptFlags>> = {
       .option('-i, --input_path <location>', 'a whole export');
     addSelectionFlags(command);
     addRewriteFlags(command);
-    addWriteFlags(command, 'never drops');
+    addWriteFlags(command, 'drops');
     addCommonFlags(command, ['source', 'target']);
   },
   run(_, { mode, ...flags }, console) {

@@ -1,13 +1,15 @@
+import { type LoadedJob, runsOn } from '../../job/files/loaded-job.js';
 import { REPORT_VERSION } from '../../job/reports.js';
 import { MetaferryError } from '../../support/errors.js';
 import type { CommandDefinition } from '../command.js';
 import { EXIT } from '../exit-codes.js';
 import { addCommonFlags, addComparisonFlags, addRewriteFlags, addSelectionFlags, addWriteFlags } from '../flags.js';
+import { addRunningOnFlags, type RunningOnFlags } from '../running-on-flags.js';
 
 /** Of several jobs' exit codes, the run has the one that stands last here. */
 const BY_GRAVITY = ['done', 'different', 'partial', 'refused', 'error', 'interrupted'] as const;
 
-export const run: CommandDefinition = {
+export const run: CommandDefinition<RunningOnFlags> = {
   usage: 'run <file> [job]',
   summary: "run a job file's jobs in order, or one of them, or an unchanged DLF export file; flags override the file",
   examples: ['run jobs.yml', 'run jobs.yml replica --dry-run', 'run oss://ops/export/config.yml --max-drop 500'],
@@ -16,6 +18,7 @@ export const run: CommandDefinition = {
     addRewriteFlags(command);
     addComparisonFlags(command);
     addWriteFlags(command);
+    addRunningOnFlags(command, 'as for follow and subscribe');
     addCommonFlags(command, ['source', 'target']);
   },
   async run([file = '', chosen], flags, console) {
@@ -24,14 +27,12 @@ export const run: CommandDefinition = {
       import('../overrides.js'),
       import('../running.js'),
     ]);
-    const loaded = await loadJobs(file, chosen, {
-      env: console.host.env,
-      warn: (message) => console.context.onWarning?.(message),
-    });
-    const jobs = loaded.map((job) => overridden(job, flags, console));
+    const load = async (warn: (message: string) => void = () => {}): Promise<LoadedJob[]> =>
+      (await loadJobs(file, chosen, { env: console.host.env, warn })).map((job) => overridden(job, flags, console));
+    const jobs = await load(console.context.onWarning);
     const reports: object[] = [];
-    let gravest = 0;
-    for (const job of jobs) {
+    const exitCodes: number[] = [];
+    for (const job of jobs.filter((one) => !runsOn(one))) {
       console.startClock();
       if (jobs.length > 1) console.heading(job.name);
       const { report, exitCode } = await runJob(job, console).catch((error: unknown) => {
@@ -43,13 +44,20 @@ export const run: CommandDefinition = {
         return { report: { command: job.command, status, error: { code, message, hint } }, exitCode: EXIT[status] };
       });
       reports.push({ name: job.name, ...report });
-      gravest = Math.max(
-        gravest,
-        BY_GRAVITY.findIndex((status) => EXIT[status] === exitCode),
-      );
+      exitCodes.push(exitCode);
       if (exitCode === EXIT.interrupted) break;
     }
-    const status = BY_GRAVITY[gravest] ?? 'error';
+    if (jobs.some(runsOn) && !exitCodes.includes(EXIT.interrupted)) {
+      const { runOn } = await import('../running-on.js');
+      for (const { report, exitCode } of await runOn(jobs.filter(runsOn), flags.metrics, console, {
+        location: file,
+        load,
+      })) {
+        reports.push({ name: report.job, ...report });
+        exitCodes.push(exitCode);
+      }
+    }
+    const status = BY_GRAVITY.findLast((one) => exitCodes.includes(EXIT[one])) ?? 'error';
     console.printJson({ version: REPORT_VERSION, command: 'run', status, jobs: reports });
     return EXIT[status];
   },

@@ -1,17 +1,35 @@
 import { REPORT_VERSION } from '../../job/reports.js';
+import { invalidInput } from '../../support/errors.js';
 import type { CommandDefinition } from '../command.js';
 import { EXIT } from '../exit-codes.js';
-import { addCommonFlags, catalogAddress, connectionOptions, type Flags } from '../flags.js';
+import { addCommonFlags, addReportFlag, catalogAddress, connectionOptions, type Flags } from '../flags.js';
 
 export const show: CommandDefinition<Flags & { readonly partitions?: boolean }> = {
-  usage: 'show <catalog> <name>',
-  summary: 'print one database or table in full',
-  examples: ['show sqlite:replica.db sales', 'show sqlite:replica.db sales.orders --partitions'],
+  usage: 'show <catalog|plan> [name]',
+  summary: 'print one database or table in full, or a saved plan',
+  examples: ['show sqlite:replica.db sales', 'show sqlite:replica.db sales.orders --partitions', 'show release.plan'],
   addFlags(command) {
     command.option('--partitions', "print each of a table's partitions too");
     addCommonFlags(command, ['source']);
+    addReportFlag(command);
   },
-  async run([address = '', name = ''], flags, console) {
+  async run([address = '', name], flags, console) {
+    if (name === undefined) {
+      if (/^(?!s3|oss|file)[a-z][a-z0-9+]+:/i.test(address))
+        throw invalidInput(
+          'show needs the name of a database or table.',
+          'Write "metaferry show CATALOG database.table".',
+        );
+      const [{ showPlan }, { runWriting, printed }] = await Promise.all([
+        import('../../job/save-plan.js'),
+        import('../running.js'),
+      ]);
+      return printed(
+        { ...(await runWriting(() => showPlan(address), console, { page: flags.report })), exitCode: EXIT.done },
+        console,
+      );
+    }
+    if (flags.report !== undefined) throw invalidInput('--report is for a saved plan.', 'Leave it out.');
     const [inspect, { shownLines }] = await Promise.all([
       import('../../job/inspect.js'),
       import('../../report/object-text.js'),

@@ -2,6 +2,7 @@ import type { CommandDefinition } from '../command.js';
 import {
   addCommonFlags,
   addComparisonFlags,
+  addReportFlag,
   addRewriteFlags,
   addSelectionFlags,
   addWriteFlags,
@@ -22,6 +23,7 @@ export const sync: CommandDefinition = {
     addComparisonFlags(command);
     addWriteFlags(command);
     addCommonFlags(command, ['source', 'target']);
+    addReportFlag(command);
   },
   async run([source = '', target = ''], flags, console) {
     const options = {
@@ -29,6 +31,9 @@ export const sync: CommandDefinition = {
       ...bothSides(source, target, flags, console),
       ownership: 'marked',
     } as const;
-    return (await import('../running.js')).runAlone({ name: 'sync', command: 'sync', options }, console);
+    return (await import('../running.js')).runAlone(
+      { name: 'sync', command: 'sync', page: flags.report, options },
+      console,
+    );
   },
 };

@@ -70,7 +70,7 @@ function readJob(
   const path = `jobs.${key}`;
   const read = JOB.read(value.kind === 'empty' ? { kind: 'map', line, entries: [] } : value, path, reading);
   if (read === undefined) return undefined;
-  const { lineOf, isMeant, command = 'sync', source, target, location, gzip, ...options } = read;
+  const { lineOf, isMeant, command = 'sync', source, target, location, allowSources = [], report, ...options } = read;
   for (const given of Object.keys(read).filter(
     (name) => !KEYS_BY_COMMAND[command].includes(name) && name !== 'lineOf' && name !== 'isMeant',
   )) {
@@ -79,8 +79,12 @@ function readJob(
       message: `${path}.${given} has no meaning for ${command}. Remove it, or change the command.`,
     });
   }
-  const needed = command === 'export' ? 'location' : 'target';
-  if (!isMeant(needed)) problems.push({ line, message: `${path}.${needed} is missing. Add it.` });
+  for (const needed of [
+    command === 'subscribe' ? 'allowSources' : 'source',
+    command === 'export' ? 'location' : 'target',
+  ] as const) {
+    if (!isMeant(needed)) problems.push({ line, message: `${path}.${needed} is missing. Add it.` });
+  }
   const noting = <T>(at: number, work: () => T): T | undefined => {
     try {
       return work();
@@ -107,20 +111,25 @@ function readJob(
       };
     });
   const [from, to] = [catalog('source', source), catalog('target', target)];
-  if (from === undefined) return undefined;
-  if (command === 'export')
+  if (command === 'export' && from !== undefined)
+    return { name: key, command, options: { ...options, source: from, location: fromFolder(folder, location ?? '') } };
+  if (to === undefined) return undefined;
+  const page = report && fromFolder(folder, report);
+  if (command === 'diff' && from !== undefined)
+    return { name: key, command, page, options: { ...options, source: from, target: to } };
+  const name = options.name ?? noting(line, () => checkJobName(key));
+  const records = /^false$/i.test(options.records ?? '')
+    ? false
+    : options.records && fromFolder(folder, options.records);
+  const writing = { ...options, target: to, name, records, ownership: 'marked', isStanding: true } as const;
+  if (command === 'subscribe')
     return {
       name: key,
       command,
-      options: { ...options, source: from, location: fromFolder(folder, location ?? ''), gzip },
+      options: { ...writing, allowSources: allowSources.map((place) => fromFolder(folder, place)) },
     };
-  if (to === undefined) return undefined;
-  if (command === 'diff') return { name: key, command, options: { ...options, source: from, target: to } };
-  const [name, records] = [
-    options.name ?? noting(line, () => checkJobName(key)),
-    options.records && fromFolder(folder, options.records),
-  ];
-  return { name: key, command, options: { ...options, source: from, target: to, name, records, ownership: 'marked' } };
+  if (from === undefined || (command !== 'sync' && command !== 'follow')) return undefined;
+  return { name: key, command, page, options: { ...writing, source: from } };
 }
 
 /** A bare word must be a catalog's name, so that a misspelt one is not taken for a folder. */

@@ -1,5 +1,6 @@
 // What our own job file may hold. `npm run schema` writes this out as docs/job-file.schema.json.
 import { checkAddress } from '../../backends/open.js';
+import { parseTopic } from '../../cloud/sns.js';
 import { SELECTABLE_KINDS } from '../../model/objects.js';
 import { parseDropLimit } from '../../plan/guards.js';
 import { PartitionFilter } from '../../policy/partition-filter.js';
@@ -7,6 +8,7 @@ import { parsePolicy } from '../../policy/policy.js';
 import { LocationMap, type Mapping, splitMapping } from '../../rewrite/location-map.js';
 import { NameMap } from '../../rewrite/name-map.js';
 import { invalidInput } from '../../support/errors.js';
+import { parseDuration } from '../../support/text.js';
 import { checkJobName } from '../options.js';
 import {
   checked,
@@ -72,8 +74,10 @@ const mappings = listOf<Mapping>(
 );
 const prefix = validated(text, (tablePrefix) => new NameMap({ tablePrefix }));
 
+const topic = validated(text, parseTopic);
+
 const COMMON = {
-  command: described('What the job does. Default: sync', oneOf('sync', 'diff', 'export')),
+  command: described('What the job does. Default: sync', oneOf('sync', 'diff', 'export', 'follow', 'subscribe')),
   source: described("A catalog's name in this file, or an address", CATALOG),
   policies: described('--policy', listOf(validated(text, parsePolicy))),
   strictRegex: described('--strict-regex', flag),
@@ -96,7 +100,7 @@ const COMMON = {
 };
 
 const COMPARING = {
-  target: described("For sync and diff: a catalog's name in this file, or an address", CATALOG),
+  target: described("A catalog's name in this file, or an address", CATALOG),
   keepManaged: described('--keep-managed', flag),
   ignoreParameters: described('--ignore-parameter', listOf(text)),
   settleMinutes: described('--settle', integer(0, 5_256_000)),
@@ -104,6 +108,7 @@ const COMPARING = {
   compareCreateTime: described('--compare-create-time', flag),
   allPartitions: described('--all-partitions', flag),
   listLocations: described('--list-locations', flag),
+  report: described('--report', text),
 };
 
 const WRITING = {
@@ -112,23 +117,40 @@ const WRITING = {
   prune: described('--prune', flag),
   maxDrop: described('--max-drop', validated(text, parseDropLimit)),
   adopt: described('--adopt', flag),
-  records: described('--records', text),
+  records: described('--records; false is --no-records', text),
 };
 
 const EXPORTING = {
   location: described('For export: the folder, s3:// or oss:// location', text),
   gzip: described('--gzip', flag),
+  keep: described('--keep', integer(1, 1_000_000)),
+  notify: described('--notify', topic),
+  errorTopic: described('--error-topic', topic),
 };
+
+const RUNNING_ON = {
+  queue: described("For follow and subscribe: an SQS queue's URL", text),
+  compareEvery: described('--compare-every', checked(text, parseDuration)),
+};
+
+const SUBSCRIBING = { allowSources: described('--allow-source', listOf(text)), errorTopic: EXPORTING.errorTopic };
+
+const ONE_RUN_ONLY = ['dryRun', 'allPartitions', 'listLocations', 'report'];
+const FOLLOWING = Object.keys({ ...COMMON, ...COMPARING, ...WRITING, ...RUNNING_ON }).filter(
+  (key) => !ONE_RUN_ONLY.includes(key),
+);
 
 export const KEYS_BY_COMMAND = {
   sync: Object.keys({ ...COMMON, ...COMPARING, ...WRITING }),
   diff: Object.keys({ ...COMMON, ...COMPARING }),
   export: Object.keys({ ...COMMON, ...EXPORTING }),
+  follow: FOLLOWING,
+  subscribe: [...FOLLOWING.filter((key) => key !== 'source'), ...Object.keys(SUBSCRIBING)],
 };
 
 export const JOB = record(
-  { ...COMMON, ...COMPARING, ...WRITING, ...EXPORTING },
-  { required: ['source'], misspellings: { policy: 'policies', settle: 'settleMinutes' } },
+  { ...COMMON, ...COMPARING, ...WRITING, ...EXPORTING, ...RUNNING_ON, ...SUBSCRIBING },
+  { misspellings: { policy: 'policies', allowSource: 'allowSources', settle: 'settleMinutes' } },
 );
 
 export const JOB_FILE = record(

@@ -17,8 +17,19 @@ export async function loadJobs(
   surroundings: Surroundings,
 ): Promise<LoadedJob[]> {
   const { store, name } = await openFile(location);
-  const place = placeOf(store, name);
-  const { root, tag, ...parsed } = parseYaml(await readText(store, name, LARGEST_FILE_MIB));
+  const folder = store.label.includes('://') ? '.' : store.label;
+  return parseJobs(await readText(store, name, LARGEST_FILE_MIB), placeOf(store, name), folder, chosen, surroundings);
+}
+
+/** `place` names the text in messages. Relative paths start at `folder`. */
+export async function parseJobs(
+  text: string,
+  place: string,
+  folder: string,
+  chosen: string | undefined,
+  surroundings: Surroundings,
+): Promise<LoadedJob[]> {
+  const { root, tag, ...parsed } = parseYaml(text);
   if (root?.kind === 'empty') throw invalidInput(`${place} is empty.`, 'A job file has "version: 1" and "jobs:".');
   const problems = [...parsed.problems];
   let jobs: LoadedJob[] = [];
@@ -30,7 +41,6 @@ export async function loadJobs(
       );
     jobs = await readDlfFile(root, problems, surroundings);
   } else if (root) {
-    const folder = store.label.includes('://') ? '.' : store.label;
     jobs = readJobFile(root, problems, { ...surroundings, folder, chosen });
   }
   if (problems.length === 0) return jobs;

@@ -34,6 +34,8 @@ export interface Connection {
   /** A read sees one moment throughout; a write sees what others commit. */
   begin(purpose: 'read' | 'write'): Promise<void>;
   describe(): Promise<ColumnInfo[]>;
+  /** For each quoted table, without writing to it. */
+  mayWrite?(tables: readonly string[]): Promise<boolean[]>;
   close(): Promise<void>;
 }
 
@@ -43,6 +45,8 @@ export interface Driver {
   literal(value: Value): string;
   /** A binary column as hexadecimal text. */
   hexOf(column: Sql): Sql;
+  /** Selects the engine's name and version. */
+  readonly versionQuery: Sql;
   connect(): Promise<Connection>;
 }
 

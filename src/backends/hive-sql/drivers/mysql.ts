@@ -40,6 +40,7 @@ export function mysqlDriver(address: ServerAddress): Driver {
     hasRowLocks: true,
     literal,
     hexOf: (column) => sql`HEX(${column})`,
+    versionQuery: sql`SELECT CONCAT(CASE WHEN VERSION() LIKE '%MariaDB%' THEN 'MariaDB ' ELSE 'MySQL ' END, SUBSTRING_INDEX(VERSION(), '-', 1))`,
     connect: () => connectToAny(address, (host, tls) => MysqlConnection.open(address, host, tls)),
   };
 }
@@ -148,6 +149,15 @@ class MysqlConnection implements Connection {
         characters: characterSet === null ? undefined : mysqlCharacterSet(String(characterSet)),
       };
     });
+  }
+
+  /** The server tells each column's privileges, with roles taken into account. It does not tell DELETE there. */
+  async mayWrite(tables: readonly string[]): Promise<boolean[]> {
+    const rows = await this.query(
+      `SELECT DISTINCT TABLE_NAME FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = DATABASE()
+       AND PRIVILEGES LIKE '%insert%' AND PRIVILEGES LIKE '%update%' AND @@read_only = 0`,
+    );
+    return tables.map((table) => rows.some(([name]) => `"${name}"` === table));
   }
 
   close(): Promise<void> {

@@ -48,6 +48,7 @@ export function postgresDriver(address: ServerAddress): Driver {
     hasRowLocks: true,
     literal,
     hexOf: (column) => sql`encode(${column}, 'hex')`,
+    versionQuery: sql`SELECT 'PostgreSQL ' || split_part(current_setting('server_version'), ' ', 1)`,
     connect: () => connectToAny(address, (host, tls) => PostgresConnection.open(address, host, tls)),
   };
 }
@@ -153,6 +154,15 @@ class PostgresConnection implements Connection {
       [encoding === 'sql_ascii' ? 'maxBytes' : 'maxCharacters']: length ?? undefined,
       characters,
     }));
+  }
+
+  async mayWrite(tables: readonly string[]): Promise<boolean[]> {
+    const may = (table: string): string =>
+      [
+        'NOT pg_is_in_recovery()',
+        ...['INSERT', 'UPDATE', 'DELETE'].map((verb) => `has_table_privilege(${literal(table)}, '${verb}')`),
+      ].join(' AND ');
+    return ((await this.query(`SELECT ${tables.map(may).join(', ')}`))[0] ?? []).map(Boolean);
   }
 
   close(): Promise<void> {

@@ -21,6 +21,10 @@ export const SEQUENCES = {
 
 export type IdTable = keyof typeof SEQUENCES;
 
+export function sequenceName(table: IdTable): string {
+  return `org.apache.hadoop.hive.metastore.model.${SEQUENCES[table]}`;
+}
+
 const LARGEST_BLOCK = 50_000;
 
 /**
@@ -64,7 +68,7 @@ function asRetryable(error: unknown): never {
 }
 
 async function reserve(session: Session, table: IdTable, count: number): Promise<number> {
-  const name = `org.apache.hadoop.hive.metastore.model.${SEQUENCES[table]}`;
+  const name = sequenceName(table);
   const [[next] = []] = await session.lock<[number]>(
     sql`SELECT "NEXT_VAL" FROM "SEQUENCE_TABLE" WHERE "SEQUENCE_NAME" = ${name}`,
   );

@@ -1,5 +1,6 @@
 import type { ItemFailure, Update } from '../../../catalog/catalog.js';
 import { requireUnchanged } from '../../../catalog/preconditions.js';
+import { qualifiedName } from '../../../model/names.js';
 import { nowInSeconds } from '../../../model/normalize.js';
 import type { Column, Table } from '../../../model/objects.js';
 import { deepEqual, groupBy } from '../../../support/collections.js';
@@ -68,6 +69,7 @@ export async function updateTable(writing: Writing, { before, after }: Update<Ta
   const stored = await lockTable(session, before, true);
   requireUnchanged(before, stored?.object);
   const { id, sdId, cdId, object: current } = stored as StoredTable;
+  if (qualifiedName(before) !== qualifiedName(after)) await renameTable(session, id, after);
   const rows = new NewRows();
   if (!deepEqual(current.partitionKeys, after.partitionKeys)) {
     await deleteRows(session, ['PARTITION_KEYS'], 'TBL_ID', [id]);
@@ -98,6 +100,23 @@ export async function updateTable(writing: Writing, { before, after }: Update<Ta
     await moveConstraints(session, id, { cdId, columns: oldColumns }, storage?.cdId, newColumns);
   await deleteOutdatedStatistics(session, 'table', [id], oldColumns, newColumns);
   await deleteStorages(session, [sdId], storage?.cdId);
+}
+
+/** Up to Hive 4.0, each row of statistics repeats its table's names, and Hive finds it by those. */
+async function renameTable(session: Session, id: number, { database, name }: Table): Promise<void> {
+  if ((await findTableId(session, database, name)) !== undefined)
+    throw new MetaferryError('exists', 'it already exists');
+  await session.update('TBLS', id, { DB_ID: await requireDatabaseId(session, database), TBL_NAME: name });
+  const owners = {
+    TAB_COL_STATS: sql`"TBL_ID" = ${id}`,
+    PART_COL_STATS: sql`"PART_ID" IN (SELECT "PART_ID" FROM "PARTITIONS" WHERE "TBL_ID" = ${id})`,
+  };
+  for (const [table, condition] of Object.entries(owners)) {
+    if (session.has(table, 'DB_NAME'))
+      await session.execute(
+        sql`UPDATE ${named(table)} SET "DB_NAME" = ${database}, "TABLE_NAME" = ${name} WHERE ${condition}`,
+      );
+  }
 }
 
 /** A constraint names its columns by list and position. It follows them to the new list, or goes if one has gone. */

@@ -1,17 +1,18 @@
-import type { Journal } from '../apply/journal.js';
-import { getPage } from '../catalog/partition-pages.js';
-import { partitionName } from '../model/names.js';
-import type { ObjectKind } from '../model/objects.js';
-import type { Action, Notice } from '../plan/changes.js';
-import { actionsOf, type Plan } from '../plan/plan.js';
-import { claimStampedFolder, writeFile } from '../storage/files.js';
-import { openStore } from '../storage/open.js';
-import type { Store, StoreDefaults } from '../storage/store.js';
-import { explain, MetaferryError } from '../support/errors.js';
-import { maskSecrets } from '../support/secrets.js';
-import type { SyncReport } from './reports.js';
+import type { Journal } from '../../apply/journal.js';
+import { getPage } from '../../catalog/partition-pages.js';
+import { partitionName } from '../../model/names.js';
+import type { ObjectKind } from '../../model/objects.js';
+import type { Action, Notice } from '../../plan/changes.js';
+import { actionsOf, type Plan } from '../../plan/plan.js';
+import { claimStampedFolder, writeFile } from '../../storage/files.js';
+import type { Store } from '../../storage/store.js';
+import { explain, MetaferryError } from '../../support/errors.js';
+import { maskSecrets } from '../../support/secrets.js';
+import { sha256 } from '../../support/text.js';
+import type { SyncReport } from '../reports.js';
+import { type KeptPlan, writePlan } from './plan-file.js';
+import { objectsFile, PLAN_FILE, writeSummary } from './run-folder.js';
 
-const FORMAT = { format: 'metaferry-records', version: 1 };
 const LINES_PER_FILE = 20_000;
 
 /** The first five fields are named as in the logs of Alibaba's migration tools. */
@@ -25,12 +26,12 @@ interface Line {
   readonly applied: boolean;
 }
 
-/** One run's log: a line for each object that it changed or failed on, and a summary, which is written last. */
+/** One run's folder: its plan, which is written first; a line for each object that it changed or failed on; and last, a summary. */
 export class Records implements Journal {
   readonly #store: Store;
   readonly #startedAt: Date;
   #lines: string[] = [];
-  #files = 0;
+  readonly #files: Record<string, string> = {};
   #writing: Promise<void> = Promise.resolve();
 
   private constructor(store: Store, startedAt: Date) {
@@ -39,9 +40,14 @@ export class Records implements Journal {
   }
 
   /** Makes the run's folder, so that a place that cannot be written to stops the run before it has changed anything. */
-  static async start(location: string, defaults: StoreDefaults | undefined): Promise<Records> {
-    const { store, startedAt } = await claimStampedFolder(await openStore(location, defaults));
+  static async start(parent: Store, suffix = ''): Promise<Records> {
+    const { store, startedAt } = await claimStampedFolder(parent, suffix);
     return new Records(store, startedAt);
+  }
+
+  /** It holds each object as it was and as it is to become. */
+  keepPlan(kept: KeptPlan): Promise<void> {
+    return writePlan(this.#store, PLAN_FILE, kept);
   }
 
   written(action: Action, kind: ObjectKind, name: string, failure?: string): void {
@@ -109,11 +115,7 @@ export class Records implements Journal {
     this.#flush();
     await this.#writing;
     const times = { startedAt: this.#startedAt.toISOString(), endedAt: new Date().toISOString() };
-    await writeFile(
-      this.#store,
-      'summary.json',
-      `${JSON.stringify({ ...FORMAT, ...times, ...summary }, undefined, 2)}\n`,
-    );
+    await writeSummary(this.#store, { ...times, ...summary, files: this.#files });
   }
 
   #add(line: Line): void {
@@ -122,7 +124,8 @@ export class Records implements Journal {
 
   #flush(): void {
     if (this.#lines.length === 0) return;
-    const [text, name] = [this.#lines.join(''), `objects-${String(this.#files++).padStart(5, '0')}.jsonl`];
+    const [text, name] = [this.#lines.join(''), objectsFile(Object.keys(this.#files).length)];
+    this.#files[name] = sha256(text);
     this.#lines = [];
     this.#writing = this.#writing.then(() => writeFile(this.#store, name, text));
     // A failure waits in the promise until the run ends.

@@ -1,0 +1,50 @@
+import type { CommandDefinition } from '../command.js';
+import { addCommonFlags, addRecordsFlags, connectionOptions, passwordOf } from '../flags.js';
+import { addJobFileFlags, type JobFileFlags, jobFromFile } from '../job-from-file.js';
+
+interface ApplyFlags extends JobFileFlags {
+  readonly shard?: string;
+  readonly target?: string;
+  readonly skipSourceCheck?: boolean;
+}
+
+export const apply: CommandDefinition<ApplyFlags> = {
+  usage: 'apply <plan>',
+  summary: 'do exactly what a saved plan says, unless what it touches has changed since',
+  examples: ['apply release.plan', 'apply whole.plan --shard 3/8 --from jobs.yml --job replica'],
+  addFlags(command) {
+    command
+      .option('--dry-run', 'only check the target, and show what is left to do')
+      .option('--target <address>', "in place of the plan's")
+      .option('--skip-source-check', 'drop without asking the source whether it has the object again')
+      .option(
+        '--shard <first|i/n|last>',
+        'do one share: the new databases, some of the tables, or all that rests on those',
+      );
+    addJobFileFlags(command, 'the addresses and logins');
+    addRecordsFlags(command);
+    addCommonFlags(command, ['source', 'target']);
+  },
+  async run([plan = ''], flags, console) {
+    const [{ applySaved }, { parseShare }, { runWriting, printed }] = await Promise.all([
+      import('../../job/apply-kept.js'),
+      import('../../plan/shards.js'),
+      import('../running.js'),
+    ]);
+    const share = flags.shard === undefined ? undefined : parseShare(flags.shard);
+    const job = flags.from === undefined ? undefined : await jobFromFile(flags.from, flags, console);
+    const password = passwordOf('target', flags, console);
+    const options = {
+      ...connectionOptions(job ?? flags, console),
+      plan,
+      share,
+      source: job?.source ?? { password: passwordOf('source', flags, console) },
+      target: flags.target === undefined ? (job?.target ?? { password }) : { address: flags.target, password },
+      dryRun: flags.dryRun || job?.dryRun,
+      records: flags.records ?? job?.records,
+      storeDefaults: job?.storeDefaults,
+      skipSourceCheck: flags.skipSourceCheck,
+    };
+    return printed(await runWriting((onPlan) => applySaved(options, onPlan), console), console);
+  },
+};

@@ -1,0 +1,24 @@
+import type { CommandDefinition } from '../command.js';
+import { EXIT } from '../exit-codes.js';
+import { addCommonFlags, catalogAddress, connectionOptions } from '../flags.js';
+
+export const check: CommandDefinition = {
+  usage: 'check <catalog>',
+  summary:
+    'say whether a catalog can be reached, read and written, what it cannot hold, and what is unhealthy; it only reads',
+  examples: ['check mysql://hive@db:3306/hivemeta', 'check glue://eu-west-1 --json'],
+  addFlags: (command) => addCommonFlags(command, ['source']),
+  async run([address = ''], flags, console) {
+    const [checking, { checkLines }] = await Promise.all([
+      import('../../job/check.js'),
+      import('../../report/state-text.js'),
+    ]);
+    const report = await checking.check({
+      ...connectionOptions(flags, console),
+      catalog: catalogAddress(address, 'source', flags, console),
+    });
+    console.print(checkLines(report, console.paint));
+    console.printJson(report);
+    return EXIT[report.status];
+  },
+};

@@ -1,0 +1,47 @@
+import type { CommandDefinition } from '../command.js';
+import {
+  addCommonFlags,
+  addComparisonFlags,
+  addRewriteFlags,
+  addSelectionFlags,
+  addWriteFlags,
+  bothSides,
+  syncOptions,
+} from '../flags.js';
+import { addRunningOnFlags, type RunningOnFlags, runningOnOptions } from '../running-on-flags.js';
+
+export const follow: CommandDefinition<RunningOnFlags & { readonly queue?: string }> = {
+  usage: 'follow <source> <target>',
+  summary: "bootstrap the target once, then apply the source's changes as they happen",
+  examples: [
+    `follow thrift://meta:9083 glue://eu-west-1 --name sales --policy "sales.'t.*'" --prune --metrics 9464`,
+    'follow glue://eu-west-1 mysql://hive@db:3306/hivemeta --queue https://sqs.eu-west-1.amazonaws.com/111111111111/glue-events',
+  ],
+  addFlags(command) {
+    addRunningOnFlags(command, '6h, or 1m for a source without events').option(
+      '--queue <url>',
+      'for Glue: the SQS queue that gets its EventBridge events',
+    );
+    addSelectionFlags(command);
+    addRewriteFlags(command);
+    addComparisonFlags(command, false);
+    addWriteFlags(command, 'dry run');
+    addCommonFlags(command, ['source', 'target']);
+  },
+  async run([source = '', target = ''], flags, console) {
+    const { name, queue, metrics } = flags;
+    const options = {
+      ...syncOptions(flags, console),
+      ...runningOnOptions(flags),
+      ...bothSides(source, target, flags, console),
+      queue,
+      ownership: 'marked',
+      isStanding: name !== undefined,
+    } as const;
+    return (await import('../running-on.js')).runOnAlone(
+      { name: name ?? 'follow', command: 'follow', options },
+      metrics,
+      console,
+    );
+  },
+};

@@ -1,0 +1,56 @@
+import { invalidInput } from '../../support/errors.js';
+import type { CommandDefinition } from '../command.js';
+import {
+  addCommonFlags,
+  addComparisonFlags,
+  addReportFlag,
+  addRewriteFlags,
+  addSelectionFlags,
+  addWriteFlags,
+  bothSides,
+  syncOptions,
+} from '../flags.js';
+import { addJobFileFlags, type JobFileFlags, jobFromFile } from '../job-from-file.js';
+
+export const plan: CommandDefinition<JobFileFlags & { readonly output?: string; readonly shard?: string }> = {
+  usage: 'plan [source] [target]',
+  summary: 'save what sync would do, for review and "apply"',
+  examples: [
+    'plan mysql://hive@db:3306/hivemeta glue://eu-west-1 --prune -o release.plan --report release.html',
+    'plan --from jobs.yml --job replica --shard 1/8 -o part-1.plan.gz',
+  ],
+  addFlags(command) {
+    command
+      .requiredOption('-o, --output <file>', 'where the plan goes; a name that ends in .gz is compressed')
+      .option('--shard <i/n>', 'plan only this share of the tables, for "merge"');
+    addJobFileFlags(command, 'the catalogs and options');
+    addSelectionFlags(command);
+    addRewriteFlags(command);
+    addComparisonFlags(command);
+    addWriteFlags(command, 'dry run', 'records');
+    addCommonFlags(command, ['source', 'target']);
+    addReportFlag(command);
+  },
+  async run([source, target], flags, console) {
+    if (flags.from === undefined ? target === undefined : source !== undefined)
+      throw invalidInput('plan takes either a source and a target, or --from.', 'See "metaferry plan --help".');
+    const [{ savePlan }, { parseShard }, { runWriting, printed }] = await Promise.all([
+      import('../../job/save-plan.js'),
+      import('../../plan/shards.js'),
+      import('../running.js'),
+    ]);
+    const shard = flags.shard === undefined ? undefined : parseShard(flags.shard);
+    const job =
+      flags.from === undefined
+        ? ({
+            ...syncOptions(flags, console),
+            ...bothSides(source ?? '', target ?? '', flags, console),
+            ownership: 'marked',
+          } as const)
+        : await jobFromFile(flags.from, flags, console);
+    return printed(
+      await runWriting(() => savePlan(job, flags.output ?? '', shard), console, { page: flags.report }),
+      console,
+    );
+  },
+};

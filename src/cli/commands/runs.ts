@@ -1,0 +1,23 @@
+import type { CommandDefinition } from '../command.js';
+import { EXIT } from '../exit-codes.js';
+import { addOutputFlags, type Flags, wholeNumber } from '../flags.js';
+
+export const runs: CommandDefinition<Flags & { readonly limit?: number }> = {
+  usage: 'runs [location]',
+  summary: 'list the runs that have kept records, the newest first',
+  examples: ['runs', 'runs s3://ops/metaferry --limit 100'],
+  addFlags(command) {
+    command.option('--limit <n>', 'how many (default: 20)', wholeNumber(1, 1_000_000));
+    addOutputFlags(command);
+  },
+  async run([location], { limit = 20 }, console) {
+    const [{ listRuns }, { runsLines }] = await Promise.all([
+      import('../../job/records/runs.js'),
+      import('../../report/state-text.js'),
+    ]);
+    const report = await listRuns(location, limit);
+    console.print(runsLines(report));
+    console.printJson(report);
+    return EXIT.done;
+  },
+};

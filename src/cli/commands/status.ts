@@ -1,0 +1,23 @@
+import type { CommandDefinition } from '../command.js';
+import { EXIT } from '../exit-codes.js';
+import { addCommonFlags, catalogAddress, connectionOptions } from '../flags.js';
+
+export const status: CommandDefinition = {
+  usage: 'status <target>',
+  summary: 'show each job that follows or subscribes into a catalog, with its policy and position',
+  examples: ['status glue://eu-west-1'],
+  addFlags: (command) => addCommonFlags(command, ['target']),
+  async run([address = ''], flags, console) {
+    const [reading, { statusLines }] = await Promise.all([
+      import('../../follow/status.js'),
+      import('../../report/state-text.js'),
+    ]);
+    const report = await reading.status({
+      ...connectionOptions(flags, console),
+      target: catalogAddress(address, 'target', flags, console),
+    });
+    console.print(statusLines(report, console.paint));
+    console.printJson(report);
+    return EXIT.done;
+  },
+};

@@ -1,0 +1,55 @@
+import type { CommandDefinition } from '../command.js';
+import {
+  addCommonFlags,
+  addComparisonFlags,
+  addRewriteFlags,
+  addSelectionFlags,
+  addWriteFlags,
+  catalogAddress,
+  repeated,
+  syncOptions,
+} from '../flags.js';
+import { addRunningOnFlags, type RunningOnFlags, runningOnOptions } from '../running-on-flags.js';
+
+export const subscribe: CommandDefinition<
+  RunningOnFlags & { readonly allowSource?: string[]; readonly errorTopic?: string }
+> = {
+  usage: 'subscribe <queue-url> <target>',
+  summary: 'apply each snapshot that is announced in an SQS queue',
+  examples: [
+    'subscribe https://sqs.eu-west-1.amazonaws.com/222222222222/catalog glue://eu-west-1 --allow-source s3://sales-catalog/ -d sales_ --prune',
+  ],
+  addFlags(command) {
+    command
+      .requiredOption(
+        '--allow-source <prefix>',
+        'read snapshots only under this location (repeatable)',
+        repeated(String),
+      )
+      .option('--error-topic <topic>', 'report each failure on this SNS topic');
+    addRunningOnFlags(command, '1d');
+    addSelectionFlags(command);
+    addRewriteFlags(command);
+    addComparisonFlags(command, false);
+    addWriteFlags(command, 'dry run');
+    addCommonFlags(command, ['target']);
+  },
+  async run([queue, address = ''], flags, console) {
+    const { name, allowSource: allowSources = [], errorTopic, metrics } = flags;
+    const target = catalogAddress(address, 'target', flags, console);
+    const options = {
+      ...syncOptions(flags, console),
+      ...runningOnOptions(flags),
+      queue,
+      target,
+      allowSources,
+      errorTopic,
+      ownership: 'marked',
+    } as const;
+    return (await import('../running-on.js')).runOnAlone(
+      { name: name ?? 'subscribe', command: 'subscribe', options },
+      metrics,
+      console,
+    );
+  },
+};

@@ -1,0 +1,38 @@
+import type { CommandDefinition } from '../command.js';
+import { addCommonFlags, addRecordsFlags, addReportFlag, connectionOptions, passwordOf } from '../flags.js';
+import { addJobFileFlags, type JobFileFlags, jobFromFile } from '../job-from-file.js';
+
+export const undo: CommandDefinition<JobFileFlags & { readonly target?: string; readonly skipChanged?: boolean }> = {
+  usage: 'undo [records]',
+  summary: 'put back what a run changed; of a place with several runs, the newest that wrote',
+  examples: ['undo --dry-run', 'undo s3://ops/metaferry/2026-04-01-02-00-00-000'],
+  addFlags(command) {
+    command
+      .option('--dry-run', 'stop after the plan')
+      .option('--skip-changed', 'restore what nobody has changed since, instead of refusing the whole')
+      .option('--target <address>', "in place of the records'");
+    addJobFileFlags(command, "the target's address and login");
+    addRecordsFlags(command);
+    addCommonFlags(command, ['target']);
+    addReportFlag(command);
+  },
+  async run([run], flags, console) {
+    const [{ runUndo }, { runWriting, printed }] = await Promise.all([
+      import('../../job/undo.js'),
+      import('../running.js'),
+    ]);
+    const { dryRun, skipChanged, records } = flags;
+    const job = flags.from === undefined ? undefined : await jobFromFile(flags.from, flags, console);
+    const options = {
+      ...connectionOptions(flags, console),
+      run: run ?? (job?.records || undefined),
+      target: flags.target ?? job?.target,
+      password: passwordOf('target', flags, console),
+      storeDefaults: job?.storeDefaults,
+      dryRun,
+      skipChanged,
+      records,
+    };
+    return printed(await runWriting((onPlan) => runUndo(options, onPlan), console, { page: flags.report }), console);
+  },
+};

@@ -1,0 +1,27 @@
+import { AddressSettings } from '../support/addresses.js';
+import { invalidInput } from '../support/errors.js';
+import { sha256 } from '../support/text.js';
+import { type AwsLogin, awsClientSettings, readAwsLogin } from './aws.js';
+import { callFailure } from './aws-messages.js';
+
+/** An ARN, which may end in the settings of a Glue address. */
+export function parseTopic(address: string): { arn: string; login: AwsLogin } {
+  const [, arn, region, query] = /^(arn:[\w-]+:sns:([\w-]+):\d{12}:[\w.-]+)(?:\?(.*))?$/s.exec(address.trim()) ?? [];
+  if (arn === undefined) throw invalidInput("That is not a topic's ARN.", 'Write arn:aws:sns:REGION:ACCOUNT:NAME.');
+  const settings = new AddressSettings(query);
+  const login = { ...readAwsLogin(settings), region };
+  settings.refuseUnknown();
+  return { arn, login };
+}
+
+export async function publish(address: string, subject: string, document: object): Promise<void> {
+  const { arn, login } = parseTopic(address);
+  const { PublishCommand, SNSClient } = await import('@aws-sdk/client-sns');
+  const client = new SNSClient(await awsClientSettings(login));
+  const Message = JSON.stringify(document);
+  const order = arn.endsWith('.fifo') ? { MessageGroupId: 'metaferry', MessageDeduplicationId: sha256(Message) } : {};
+  await client
+    .send(new PublishCommand({ TopicArn: arn, Subject: subject, Message, ...order }))
+    .catch(callFailure('sns:Publish', arn))
+    .finally(() => client.destroy());
+}

@@ -1,0 +1,268 @@
+import { createHash } from 'node:crypto';
+import { creationOf, findSnapshot, identitiesOf, type Layout } from '../backends/snapshot/layout.js';
+import { type ManifestTable, manifestDigest } from '../backends/snapshot/manifest.js';
+import { openSnapshot } from '../backends/snapshot/reader.js';
+import type { Catalog, WritableCatalog } from '../catalog/catalog.js';
+import { Ledger, newestOf, readPositions } from '../follow/ledger.js';
+import type { Monitor } from '../follow/monitor.js';
+import { isUnsettled } from '../follow/retries.js';
+import { added, asCounts, sumOf } from '../follow/tally.js';
+import { carryOut, factsOf } from '../job/carry-out.js';
+import type { SubscribeJob } from '../job/files/loaded-job.js';
+import { optionsDigest } from '../job/options-digest.js';
+import { Pipeline } from '../job/pipeline.js';
+import { Run } from '../job/run.js';
+import { plannedReport } from '../job/summary.js';
+import { dropLimitOf, judge } from '../job/sync.js';
+import { foldName, qualifiedName } from '../model/names.js';
+import { nowInSeconds } from '../model/normalize.js';
+import { NO_TALLY, type Position, storedPolicy } from '../model/position.js';
+import type { Notice } from '../plan/changes.js';
+import type { Focus } from '../plan/focus.js';
+import { checkGuards, countDrops, type Refusal } from '../plan/guards.js';
+import { isProblem } from '../plan/notices.js';
+import { hasSteps, type Plan } from '../plan/plan.js';
+import { Selection } from '../policy/selection.js';
+import { NameMap } from '../rewrite/name-map.js';
+import { openStore } from '../storage/open.js';
+import { groupBy } from '../support/collections.js';
+import { closing } from '../support/concurrency.js';
+import { invalidInput, MetaferryError } from '../support/errors.js';
+import { Spool } from '../support/spool.js';
+
+export const COMPARE_SECONDS = 24 * 3600;
+const FINGERPRINT_LENGTH = 8;
+
+export interface ImportRequest {
+  readonly job: SubscribeJob;
+  readonly monitor: Monitor;
+  /** With any settings that reach it. */
+  readonly location: string;
+  readonly digest?: string;
+  readonly full?: boolean;
+  /** For a worker whose time is limited: the position is saved after about this many partitions. */
+  readonly partitionsPerSlice?: number;
+}
+
+export interface Imported {
+  readonly outcome: 'applied' | 'repeated' | 'older' | 'partial' | 'refused';
+  readonly notices: readonly Notice[];
+  readonly refusals: readonly Refusal[];
+}
+
+/** Applies one snapshot, reading and writing only the tables whose digest is not known to be in the target. */
+export async function importSnapshot(request: ImportRequest): Promise<Imported> {
+  const { job, monitor, location, digest } = request;
+  const run = new Run({ ...job, onWarning: (message) => monitor.logOnce('warning', 'warning', message) });
+  const layout = await findSnapshot(await openStore(location), run.warn);
+  if (digest !== undefined && (!layout.manifest || manifestDigest(layout.manifest) !== digest)) {
+    throw new MetaferryError(
+      'damaged',
+      `${layout.store.label} is not the snapshot that was announced.`,
+      'Export again.',
+    );
+  }
+  return closing(await run.openTarget(job.target), async (target) => {
+    const name = job.name ?? identitiesOf(layout)[0] ?? 'unnamed';
+    return new Import(
+      request,
+      run,
+      layout,
+      target,
+      new Ledger(target, name, (await readPositions(target)).get(name)),
+    ).run();
+  });
+}
+
+class Import {
+  readonly #request: ImportRequest;
+  readonly #run: Run;
+  readonly #layout: Layout;
+  readonly #target: WritableCatalog;
+  readonly #ledger: Ledger;
+  readonly #names: NameMap;
+  /** The selected tables of the manifest, and those of them that the target is known to hold as they are here. */
+  readonly #tables: readonly ManifestTable[];
+  readonly #inStep = new Set<ManifestTable>();
+  #position: Omit<Position, 'revision' | 'savedAt'>;
+
+  constructor(request: ImportRequest, run: Run, layout: Layout, target: WritableCatalog, ledger: Ledger) {
+    const { job } = request;
+    const selection = new Selection(job);
+    [this.#request, this.#run, this.#layout, this.#target, this.#ledger] = [request, run, layout, target, ledger];
+    this.#names = new NameMap(job);
+    this.#tables = layout.manifest?.tables.filter(({ database, name }) => selection.table(database, name)) ?? [];
+    this.#position = {
+      command: 'subscribe',
+      source: identitiesOf(layout)[0] ?? '',
+      sourceLabel: layout.store.at('..').label,
+      policies: [storedPolicy(job)],
+      tablePrefix: job.tablePrefix,
+      options: optionsDigest(job, storedPolicy(job), layout.manifest?.scope.objects, layout.manifest?.scope.complete),
+      comparedAt: nowInSeconds(),
+      snapshot: {
+        location: layout.store.label,
+        createdAt: creationOf(layout) ?? new Date().toISOString(),
+        isApplied: false,
+      },
+      pending: [],
+      owned: NO_TALLY,
+      drops: [],
+    };
+  }
+
+  async run(): Promise<Imported> {
+    const outcome = this.#resume();
+    if (outcome) return { outcome, notices: [], refusals: [] };
+    const changed = this.#tables.filter((table) => !this.#inStep.has(table));
+    const { signal } = this.#request.job;
+    return closing(
+      await openSnapshot(this.#layout, { warn: this.#run.warn, signal }, this.#layout.manifest && changed),
+      async (source) => {
+        const slices = sliced(changed, this.#request.partitionsPerSlice ?? Infinity);
+        const notices: Notice[] = [];
+        for (const slice of slices) {
+          const refusals = await closing(new Spool(), (spool) =>
+            this.#apply(source, slice, slice === slices.at(-1), notices, spool),
+          );
+          if (refusals.length > 0) return { outcome: 'refused', notices, refusals };
+        }
+        return { outcome: notices.some(isProblem) ? 'partial' : 'applied', notices, refusals: [] };
+      },
+    );
+  }
+
+  /** Takes over what the stored position vouches for, or says why there is nothing to do. */
+  #resume(): 'older' | 'repeated' | undefined {
+    const { job, full, monitor } = this.#request;
+    const [stored, next] = [newestOf(this.#ledger.copies), this.#position];
+    const isSameSource = stored !== undefined && identitiesOf(this.#layout).includes(stored.source);
+    if (stored && !isSameSource && !job.adopt) {
+      throw invalidInput(
+        `${this.#layout.store.label} comes from another catalog than the job's last snapshot, which was in ${stored.sourceLabel}.`,
+        'Give each source a job of its own, or pass --adopt if this one replaces it.',
+      );
+    }
+    const [was = '', is = ''] = [isSameSource ? stored.snapshot?.createdAt : undefined, next.snapshot?.createdAt];
+    if (is < was) return 'older';
+    const holds = isSameSource && stored.options === next.options && !full;
+    if (holds && is === was && stored.snapshot?.isApplied) return 'repeated';
+    if (
+      !holds ||
+      !this.#layout.manifest ||
+      (is !== was && nowInSeconds() - (stored.comparedAt ?? 0) >= (job.compareEvery ?? COMPARE_SECONDS))
+    ) {
+      monitor.comparisons++;
+      return undefined;
+    }
+    this.#position = { ...next, comparedAt: stored.comparedAt, drops: is === was ? stored.drops : [] };
+    const pieces = new RegExp(`.{${FINGERPRINT_LENGTH}}`, 'g');
+    const known = new Set(
+      [...this.#ledger.copies.values()].flatMap(
+        ({ options, tables }) => (options === next.options && tables?.match(pieces)) || [],
+      ),
+    );
+    for (const table of this.#tables) if (known.has(fingerprint(table))) this.#inStep.add(table);
+    return undefined;
+  }
+
+  async #apply(
+    source: Catalog,
+    slice: readonly ManifestTable[],
+    isLast: boolean,
+    notices: Notice[],
+    spool: Spool,
+  ): Promise<Refusal[]> {
+    const { monitor, location } = this.#request;
+    const [job, target] = [{ ...this.#request.job, source: location }, this.#target];
+    const [wanted, listed] = [slice, this.#tables].map(
+      (tables) => new Set(tables.map((table) => foldName(qualifiedName(table)))),
+    );
+    const focus: Focus = {
+      table: (database, name) => wanted?.has(`${database}.${name}`) || (isLast && !listed?.has(`${database}.${name}`)),
+      functions: () => isLast,
+    };
+    const plan = await new Pipeline(job, this.#run).plan({
+      source,
+      target,
+      capabilities: target.capabilities,
+      spool,
+      focus,
+      allowsMissing: this.#ledger.copies.size > 0,
+    });
+
+    const others = this.#tables.filter((table) => !wanted?.has(foldName(qualifiedName(table))));
+    const unread = {
+      ...NO_TALLY,
+      table: others.length,
+      partition: others.reduce((sum, { partitions }) => sum + partitions, 0),
+    };
+    judge(plan, undefined, source);
+    const refusals = checkGuards(plan, dropLimitOf(job), {
+      owned: asCounts(added(plan.owned, unread)),
+      dropped: asCounts(sumOf(this.#position.drops)),
+    });
+    if (refusals.length > 0) return refusals;
+
+    // What is about to change must lose its fingerprint first: a later snapshot may bring the old digest back.
+    if (hasSteps(plan)) await this.#save([]);
+    const facts = factsOf('subscribe', job, source, target, []);
+    const report = await carryOut({
+      plan,
+      facts,
+      planned: plannedReport('sync', plan, facts, []),
+      source,
+      target,
+      context: this.#run.context,
+      records: job.records,
+    });
+    monitor.add(report);
+    if (report.error) throw new MetaferryError(report.error.code, report.error.message, report.error.hint);
+    notices.push(...report.notices);
+    const unsettled = new Set(
+      report.notices.filter((notice) => isUnsettled(notice) || notice.code === 'no-table').map(({ name }) => name),
+    );
+    for (const table of slice) {
+      const database = this.#names.database(table.database);
+      if (!unsettled.has(database) && !unsettled.has(`${database}.${this.#names.table(table.name)}`))
+        this.#inStep.add(table);
+    }
+    const { snapshot, drops } = this.#position;
+    this.#position = {
+      ...this.#position,
+      snapshot: snapshot && { ...snapshot, isApplied: isLast && !notices.some(isProblem) },
+      drops: [{ ...sumOf([...drops, countDrops(plan)]), at: nowInSeconds() }],
+    };
+    await this.#save(plan.pairs);
+    return [];
+  }
+
+  #save(pairs: Plan['pairs']): Promise<void> {
+    const byDatabase = groupBy(this.#inStep, ({ database }) => this.#names.database(database));
+    return this.#ledger.save(this.#position, pairs, (database) =>
+      byDatabase.get(database)?.map(fingerprint).sort().join(''),
+    );
+  }
+}
+
+function fingerprint(table: ManifestTable): string {
+  return createHash('sha256')
+    .update(`${qualifiedName(table)} ${table.digest}`)
+    .digest('base64url')
+    .slice(0, FINGERPRINT_LENGTH);
+}
+
+/** Views are among those without partitions, which come last. */
+function sliced(tables: readonly ManifestTable[], size: number): ManifestTable[][] {
+  const slices: ManifestTable[][] = [[]];
+  let held = 0;
+  for (const table of tables.toSorted((a, b) => Math.sign(b.partitions) - Math.sign(a.partitions))) {
+    if (held >= size) {
+      slices.push([]);
+      held = 0;
+    }
+    slices.at(-1)?.push(table);
+    held += table.partitions;
+  }
+  return slices;
+}

@@ -1,0 +1,116 @@
+import { parseTopic } from '../cloud/sns.js';
+import { newestOf, readPositions } from '../follow/ledger.js';
+import type { Monitor } from '../follow/monitor.js';
+import { type Failure, reportFailure } from '../job/announce.js';
+import type { SubscribeJob } from '../job/files/loaded-job.js';
+import { Pipeline } from '../job/pipeline.js';
+import { Run } from '../job/run.js';
+import { dropLimitOf } from '../job/sync.js';
+import { nowInSeconds } from '../model/normalize.js';
+import { closing } from '../support/concurrency.js';
+import { explain, hasCode, invalidInput, MetaferryError } from '../support/errors.js';
+import { COMPARE_SECONDS, type ImportRequest, importSnapshot } from './importer.js';
+import { allowedLocation, checkPrefixes, parseNotice } from './notice.js';
+
+/** Takes notices for one or more jobs, each of which has its own sources, policy and prefix. */
+export class Subscriber {
+  readonly #jobs: readonly SubscribeJob[];
+  readonly #monitor: Monitor;
+  readonly #partitionsPerSlice: number | undefined;
+
+  constructor(jobs: readonly SubscribeJob[], monitor: Monitor, partitionsPerSlice?: number) {
+    for (const job of jobs) {
+      checkPrefixes(job.allowSources);
+      new Pipeline({ ...job, source: '' });
+      dropLimitOf(job);
+      if (job.errorTopic !== undefined) parseTopic(job.errorTopic);
+    }
+    this.#jobs = jobs;
+    this.#monitor = monitor;
+    this.#partitionsPerSlice = partitionsPerSlice;
+  }
+
+  /** Says whether the notice is dealt with. A failure is logged and reported; only an interruption is thrown. */
+  async take(body: string): Promise<boolean> {
+    this.#monitor.events++;
+    let requests: Pick<ImportRequest, 'job' | 'location' | 'digest'>[];
+    try {
+      const notice = parseNotice(body);
+      requests = this.#jobs.flatMap((job) => {
+        const location = allowedLocation(notice.location, job.allowSources);
+        return location === undefined ? [] : { job, location, digest: notice.digest };
+      });
+      if (requests.length === 0)
+        throw invalidInput(
+          `The notice names ${notice.location}, which is under no allowed source.`,
+          'If it should be read, add it with --allow-source.',
+        );
+    } catch (cause) {
+      for (const topic of new Set(this.#jobs.map(({ errorTopic }) => errorTopic))) await this.#fail(topic, { cause });
+      return false;
+    }
+    let isDone = true;
+    for (const request of requests) isDone = (await this.#import(request)) && isDone;
+    return isDone;
+  }
+
+  /** Compares the target in full with each job's last snapshot, if that is due or `isAskedFor`. Says whether all went well. */
+  async repair(isAskedFor: boolean): Promise<boolean> {
+    let isDone = true;
+    for (const job of this.#jobs) {
+      for (const [name, copies] of await closing(await new Run(job).openTarget(job.target), readPositions)) {
+        const { snapshot, comparedAt = 0 } = newestOf(copies) ?? {};
+        const location =
+          snapshot && (job.name ?? name) === name ? allowedLocation(snapshot.location, job.allowSources) : undefined;
+        const isDue = isAskedFor || nowInSeconds() - comparedAt >= (job.compareEvery ?? COMPARE_SECONDS);
+        const isOurs = job.name !== undefined || newestOf(copies)?.source === name;
+        if (location !== undefined && isDue && isOurs)
+          isDone = (await this.#import({ job, location, full: true })) && isDone;
+      }
+    }
+    return isDone;
+  }
+
+  async #import(request: Pick<ImportRequest, 'job' | 'location' | 'digest' | 'full'>): Promise<boolean> {
+    const monitor = this.#monitor;
+    const { errorTopic, name } = request.job;
+    const about = { job: name, location: request.location.replace(/\?.*/s, '') };
+    try {
+      const { outcome, notices, refusals } = await importSnapshot({
+        ...request,
+        monitor,
+        partitionsPerSlice: this.#partitionsPerSlice,
+      });
+      monitor.refusals = refusals;
+      if (outcome === 'refused' || outcome === 'partial') {
+        const why = refusals.map(({ message }) => message).join(' ') || 'Some objects failed or were in conflict.';
+        await this.#fail(errorTopic, { ...about, notices, cause: new MetaferryError('rejected', why) });
+        return false;
+      }
+      const said = {
+        applied: 'is applied',
+        repeated: 'was applied before',
+        older: 'is older than the one that is applied',
+      };
+      monitor.log('info', outcome === 'applied' ? 'imported' : outcome, `${about.location} ${said[outcome]}.`);
+      return true;
+    } catch (cause) {
+      if (hasCode(cause, 'interrupted')) throw cause;
+      await this.#fail(errorTopic, { ...about, cause });
+      return false;
+    }
+  }
+
+  #fail(topic: string | undefined, failure: Omit<Failure, 'command'>): Promise<void> {
+    const monitor = this.#monitor;
+    monitor.failures++;
+    monitor.log(
+      'error',
+      'import-failed',
+      `${failure.location ? `${failure.location}: ` : ''}${explain(failure.cause)}`,
+    );
+    return reportFailure(topic, { command: 'subscribe', ...failure }, (message) =>
+      monitor.log('error', 'report-failed', message),
+    );
+  }
+}

@@ -1,0 +1,201 @@
+import { readAfresh } from '../apply/applying.js';
+import type { Catalog, WritableCatalog } from '../catalog/catalog.js';
+import type { FollowJob } from '../job/files/loaded-job.js';
+import { isSnapshot, Run } from '../job/run.js';
+import { nowInSeconds } from '../model/normalize.js';
+import { totalOf } from '../plan/changes.js';
+import { Selection } from '../policy/selection.js';
+import { closing, pause } from '../support/concurrency.js';
+import { explain, hasCode, MetaferryError, throwIfInterrupted } from '../support/errors.js';
+import { Dirty } from './dirty.js';
+import { type Feed, noFeed } from './feed.js';
+import { Ledger, newestOf, readPositions } from './ledger.js';
+import { LogFeed } from './log-feed.js';
+import type { Monitor } from './monitor.js';
+import { findOverlaps } from './overlap.js';
+import { type Inbox, queueFeed } from './queue-feed.js';
+import { Replica } from './replica.js';
+
+const POLL_MS = 200;
+const COMPARE_SECONDS = { withFeed: 6 * 3600, withoutFeed: 60, whileHolding: 600 };
+/** A cursor that passed only other tables' events is saved this seldom: often enough to stay ahead of the log's cleaner. */
+const IDLE_SAVE_SECONDS = 60;
+
+export interface Following {
+  readonly job: FollowJob;
+  readonly monitor: Monitor;
+  /** In place of the job's queue. */
+  readonly inbox?: Inbox;
+  /** Called once both sides have been reached and the job has been let in. */
+  onStart(): void;
+}
+
+/** Follows over one set of connections, until the job is done, stopped or refused, or something fails. */
+export async function followConnected(following: Following): Promise<void> {
+  const { job, monitor } = following;
+  const run = new Run({ ...job, onWarning: (message) => monitor.logOnce('warning', 'warning', message) });
+  await closing(await run.openTarget(job.target), async (target) =>
+    closing(await run.openSource(job.source), async (source) => {
+      const identities = await readAfresh(source, (reader) => reader.identities());
+      const names = job.name === undefined ? identities : [job.name];
+      monitor.job = names[0] ?? 'unnamed';
+      const positions = await readPositions(target);
+      monitor.refusals = job.adopt
+        ? []
+        : await readAfresh(source, (from) =>
+            readAfresh(target, (to) => findOverlaps({ job, names, source: from, target: to, positions })),
+          );
+      if (monitor.refusals.length > 0) return;
+      const ledger = new Ledger(target, monitor.job, positions.get(monitor.job));
+      const replica = new Replica({ job, run, target, ledger, monitor, identities, sourceLabel: source.label });
+      await closing(await openFeed(following, source), (feed) =>
+        new Follower(following, { run, source, target, ledger, replica, feed }).run(),
+      );
+    }),
+  );
+}
+
+async function openFeed({ job, inbox }: Following, source: Catalog): Promise<Feed> {
+  const queue =
+    inbox ?? (job.queue === undefined ? undefined : await (await import('../cloud/sqs.js')).Queue.open(job.queue));
+  if (queue) return queueFeed(queue, job.once ? 1 : 5, job.signal);
+  const { log } = source;
+  if (!log)
+    return noFeed(`${source.label} tells of no changes${source.label.startsWith('glue:') ? ' without --queue' : ''}`);
+  return log.lastId().then(
+    () => new LogFeed(log),
+    (error: unknown) =>
+      hasCode(error, 'denied', 'unsupported')
+        ? noFeed(`The source's notification log cannot be read (${explain(error)})`)
+        : Promise.reject(error),
+  );
+}
+
+interface Parts {
+  readonly run: Run;
+  readonly source: Catalog;
+  readonly target: WritableCatalog;
+  readonly ledger: Ledger;
+  readonly replica: Replica;
+  readonly feed: Feed;
+}
+
+class Follower {
+  readonly #following: Following;
+  readonly #parts: Parts;
+  readonly #selection: Selection;
+  #heardSinceComparison = true;
+  #hasRetried = false;
+  #comparisonEndedAt: number | undefined;
+
+  constructor(following: Following, parts: Parts) {
+    this.#following = following;
+    this.#parts = parts;
+    this.#selection = new Selection(following.job);
+  }
+
+  async run(): Promise<void> {
+    const { job, monitor } = this.#following;
+    const { source, target, ledger, replica, feed } = this.#parts;
+    const canResume = (await feed.resume(replica.position.cursor)) && replica.canResume;
+    monitor.log('info', 'started', `Following ${source.label} into ${target.label}.`);
+    if (!canResume)
+      await this.#compare(
+        replica.canResume
+          ? 'there is no log to go on from'
+          : 'the target has no position for this source and these options',
+      );
+    else if (job.full) await this.#compare('it was asked for');
+    else if (feed.silence || replica.position.holdsDrops)
+      await this.#compare(feed.silence ? 'there are no events' : 'drops are held');
+    else if (replica.position.policies.length > 1) {
+      monitor.log('info', 'policy', 'The policy has changed. Reading the tables that came into it or left it.');
+      await replica.changePolicy(source);
+    }
+    this.#following.onStart();
+
+    while (!job.signal?.aborted && !ledger.wasForgotten) {
+      if (this.#isComparisonDue()) await this.#compare('it is time');
+      if (feed.silence && !job.once)
+        monitor.logOnce('warning', 'no-feed', `${feed.silence}. Comparing every ${this.#interval()} seconds instead.`);
+      const { events, hasMore } = await this.#takeBatch();
+      if (job.once && !hasMore) break;
+      if (events === 0 || !hasMore) await pause(POLL_MS, job.signal);
+    }
+    if (feed.silence && job.once) monitor.logOnce('warning', 'no-feed', `${feed.silence}, so everything was compared.`);
+    await this.#saveCursor(0);
+    if (ledger.wasForgotten)
+      throw new MetaferryError(
+        'conflict',
+        "Another run has removed this job's position.",
+        'It starts again with a full comparison.',
+      );
+    throwIfInterrupted(job.signal);
+  }
+
+  async #takeBatch(): Promise<{ events: number; hasMore: boolean }> {
+    const { job, monitor } = this.#following;
+    const { source, replica, feed } = this.#parts;
+    const [dirty, startedAt] = [new Dirty(this.#selection), Date.now()];
+    const batch = await feed.read(replica.position.cursor, dirty);
+    monitor.events += batch.events;
+    this.#heardSinceComparison ||= batch.events > 0;
+    for (const problem of batch.unreadable)
+      monitor.log('warning', 'unreadable-event', `Cannot read ${problem}. Reading the catalog instead.`);
+    // Under `once`, what has only just failed is left to the next run.
+    const due = job.once && this.#hasRetried ? [] : replica.retries.due();
+    this.#hasRetried = true;
+    for (const pending of due) dirty.add(pending);
+    if (dirty.everything) await this.#compare(dirty.everything);
+    else if (dirty.databases.length + due.length > 0) await replica.update(source, dirty, due, batch.cursor);
+    else replica.advance(batch.cursor);
+    await batch.acknowledge?.();
+    await this.#saveCursor(IDLE_SAVE_SECONDS);
+    monitor.pending = replica.retries.all().length;
+    monitor.trouble = undefined;
+    if (!batch.hasMore && !feed.silence) monitor.caughtUpAt = startedAt;
+    return { events: batch.events, hasMore: batch.hasMore || dirty.everything !== undefined };
+  }
+
+  async #compare(why: string): Promise<void> {
+    const { job, monitor } = this.#following;
+    const { run, source, replica, feed } = this.#parts;
+    if (!feed.silence || !this.#comparisonEndedAt) monitor.log('info', 'comparing', `Comparing everything: ${why}.`);
+    const [startedAt, before, wasSettled] = [
+      Date.now(),
+      replica.position.cursor,
+      replica.retries.all().length === 0 && !replica.position.holdsDrops,
+    ];
+    const cursor = await feed.start();
+    // A folder of snapshots may have a newer one by now.
+    const report = await (isSnapshot(job.source) && this.#comparisonEndedAt
+      ? closing(await run.openSource(job.source), (newest) => replica.compare(newest, cursor, false))
+      : replica.compare(source, cursor, !feed.silence));
+    const wasQuiet = !this.#heardSinceComparison && before?.id === cursor?.id && wasSettled;
+    if (wasQuiet && totalOf(report.planned) > 0) feed.suspect?.();
+    [this.#heardSinceComparison, this.#comparisonEndedAt] = [false, Date.now() / 1000];
+    monitor.comparisons++;
+    monitor.caughtUpAt = startedAt;
+  }
+
+  #interval(): number {
+    const usual =
+      this.#following.job.compareEvery ?? COMPARE_SECONDS[this.#parts.feed.silence ? 'withoutFeed' : 'withFeed'];
+    return this.#parts.replica.position.holdsDrops ? Math.min(usual, COMPARE_SECONDS.whileHolding) : usual;
+  }
+
+  /** Counted from the end of the last one, so that a catalog which takes longer than the interval still gets its events. */
+  #isComparisonDue(): boolean {
+    if (this.#following.job.once && this.#comparisonEndedAt) return false;
+    return (
+      Date.now() / 1000 - (this.#comparisonEndedAt ?? this.#parts.replica.position.comparedAt ?? 0) >= this.#interval()
+    );
+  }
+
+  async #saveCursor(afterSeconds: number): Promise<void> {
+    const { ledger, replica } = this.#parts;
+    const saved = newestOf(ledger.copies);
+    if (saved && saved.cursor?.id !== replica.position.cursor?.id && nowInSeconds() - saved.savedAt >= afterSeconds)
+      await replica.save();
+  }
+}

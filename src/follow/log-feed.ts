@@ -1,0 +1,80 @@
+import type { LogEntry, NotificationLog } from '../catalog/notification-log.js';
+import type { Cursor } from '../model/position.js';
+import { sha256 } from '../support/text.js';
+import type { Dirty } from './dirty.js';
+import type { Batch, Feed } from './feed.js';
+import { markHiveEvent } from './hive-events.js';
+
+const EVENTS_PER_READ = 1000;
+/** Hive 2 can commit events out of order, so a hole is given this long to fill. */
+const LATE_COMMIT_MS = 2000;
+const SILENCE = "The source's notification log shows no events, so it may be off (DbNotificationListener)";
+
+export class LogFeed implements Feed {
+  silence: string | undefined;
+  readonly #log: NotificationLog;
+  #holeSince: number | undefined;
+  #isVerified = false;
+
+  constructor(log: NotificationLog) {
+    this.#log = log;
+  }
+
+  async start(): Promise<Cursor> {
+    const id = await this.#log.lastId();
+    const last = (await this.#log.after(id - 1, 1)).find((entry) => entry.id === id);
+    if (last === undefined) this.silence = SILENCE;
+    return { id, mark: last && markOf(last) };
+  }
+
+  async resume(cursor: Cursor | undefined): Promise<boolean> {
+    await this.start();
+    return cursor !== undefined;
+  }
+
+  suspect(): void {
+    this.silence = 'The source has changed without events, so its notification log may be off (DbNotificationListener)';
+  }
+
+  /** The cursor's own event is read again: it shows whether this is still the same log. */
+  async read(cursor: Cursor = { id: 0 }, into: Dirty): Promise<Batch> {
+    const nothing = { cursor, events: 0, unreadable: [], hasMore: false };
+    const lastId = await this.#log.lastId();
+    if (lastId === cursor.id && this.#isVerified) return nothing;
+    const entries = await this.#log.after(cursor.id - 1, EVENTS_PER_READ);
+    const atCursor = entries.filter(({ id }) => id === cursor.id).map(markOf);
+    if (lastId < cursor.id || (cursor.mark && atCursor.length > 0 && !atCursor.includes(cursor.mark))) {
+      into.everything = 'the source was restored from a backup';
+      return nothing;
+    }
+    this.#isVerified = true;
+
+    let next = cursor;
+    const [fresh, unreadable] = [[] as LogEntry[], [] as string[]];
+    for (const entry of entries) {
+      if (entry.id > next.id + 1) break;
+      // Hive 2 can give two events one id.
+      if (entry.id === cursor.id && markOf(entry) === cursor.mark) continue;
+      fresh.push(entry);
+      if (entry.id > next.id) next = { id: entry.id };
+    }
+    const last = fresh.findLast(({ id }) => id > cursor.id);
+    if (last) next = { id: last.id, mark: markOf(last) };
+    this.#holeSince = last || lastId === cursor.id ? undefined : (this.#holeSince ?? Date.now());
+    if (Date.now() - (this.#holeSince ?? Infinity) > LATE_COMMIT_MS) {
+      [into.everything, this.#holeSince] = [`the log lacks event ${cursor.id + 1}`, undefined];
+    }
+    for (const entry of fresh.filter(({ catalog }) => !catalog || catalog === this.#log.catalog)) {
+      const problem = markHiveEvent(entry, into);
+      if (problem) unreadable.push(`event ${entry.id} (${entry.type}): ${problem}`);
+    }
+    if (last) this.silence = undefined;
+    return { cursor: next, events: fresh.length, unreadable, hasMore: next.id < lastId };
+  }
+
+  close(): void {}
+}
+
+function markOf({ time, type, database, table, message }: LogEntry): string {
+  return sha256(JSON.stringify([time, type, database, table, message.length])).slice(0, 12);
+}

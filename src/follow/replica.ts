@@ -1,0 +1,186 @@
+import type { Catalog, WritableCatalog } from '../catalog/catalog.js';
+import { carryOut, factsOf } from '../job/carry-out.js';
+import { optionsDigest } from '../job/options-digest.js';
+import { type Job, Pipeline } from '../job/pipeline.js';
+import type { SyncReport } from '../job/reports.js';
+import type { Run } from '../job/run.js';
+import { plannedReport } from '../job/summary.js';
+import { dropLimitOf, judge } from '../job/sync.js';
+import { nowInSeconds } from '../model/normalize.js';
+import { type Cursor, NO_TALLY, type Pending, type Position, storedPolicy } from '../model/position.js';
+import { totalOf } from '../plan/changes.js';
+import type { Focus } from '../plan/focus.js';
+import { checkGuards, countDrops } from '../plan/guards.js';
+import type { Plan } from '../plan/plan.js';
+import { Selection } from '../policy/selection.js';
+import { NameMap } from '../rewrite/name-map.js';
+import { deepEqual } from '../support/collections.js';
+import { closing } from '../support/concurrency.js';
+import { MetaferryError } from '../support/errors.js';
+import { Spool } from '../support/spool.js';
+import { type Ledger, newestOf } from './ledger.js';
+import type { Monitor } from './monitor.js';
+import { compacted, isUnsettled, pendingOf, Retries } from './retries.js';
+import { added, asCounts, recentDrops, sumOf } from './tally.js';
+
+export interface ReplicaSetting {
+  readonly job: Job;
+  readonly run: Run;
+  readonly target: WritableCatalog;
+  readonly ledger: Ledger;
+  readonly monitor: Monitor;
+  readonly identities: readonly string[];
+  readonly sourceLabel: string;
+}
+
+/** A followed target and its position, which moves only after the writes that it vouches for. */
+export class Replica {
+  /** Whether the stored position is of this source under these options. */
+  readonly canResume: boolean;
+  readonly retries: Retries;
+  readonly #setting: ReplicaSetting;
+  readonly #names: NameMap;
+  #position: Omit<Position, 'revision' | 'savedAt' | 'pending'>;
+  #hasRun: boolean;
+
+  constructor(setting: ReplicaSetting) {
+    const { job, ledger, identities, sourceLabel } = setting;
+    const [stored, options, policy] = [newestOf(ledger.copies), optionsDigest(job), storedPolicy(job)];
+    this.#setting = setting;
+    this.#names = new NameMap(job);
+    this.canResume = stored?.command === 'follow' && stored.options === options && identities.includes(stored.source);
+    const kept = this.canResume ? stored : undefined;
+    const policies = [...(kept?.policies ?? []).filter((former) => !deepEqual(former, policy)), policy];
+    this.#hasRun = kept !== undefined && policies.length === 1;
+    this.retries = new Retries(kept?.pending ?? []);
+    const { owned = NO_TALLY, drops = [] } = stored ?? {};
+    this.#position = {
+      ...kept,
+      command: 'follow',
+      source: identities[0] ?? '',
+      sourceLabel,
+      options,
+      policies,
+      tablePrefix: job.tablePrefix,
+      owned,
+      drops,
+    };
+  }
+
+  get position(): Pick<Position, 'cursor' | 'comparedAt' | 'holdsDrops' | 'policies'> {
+    return this.#position;
+  }
+
+  /** Compares everything. `cursor` was taken before. Without a feed the time is not kept, so that finding nothing writes nothing. */
+  async compare(source: Catalog, cursor: Cursor | undefined, hasFeed: boolean): Promise<SyncReport> {
+    const comparedAt = hasFeed ? nowInSeconds() : undefined;
+    const { report, pairs } = await this.#pass(source, undefined, this.retries.all());
+    this.#position = { ...this.#position, cursor, comparedAt, policies: this.#position.policies.slice(-1) };
+    await this.save(pairs);
+    return report;
+  }
+
+  /** Reads only the tables that came into the policy or left it. */
+  async changePolicy(source: Catalog): Promise<void> {
+    const selections = this.#position.policies.map((policy) => new Selection(policy));
+    const differ = (selects: (selection: Selection) => boolean): boolean => new Set(selections.map(selects)).size > 1;
+    const focus: Focus = {
+      table: (database, name) => differ((selection) => selection.table(database, name)),
+      functions: (database) => differ((selection) => selection.database(database)),
+    };
+    const { pairs } = await this.#pass(source, focus, []);
+    this.#position = { ...this.#position, policies: this.#position.policies.slice(-1) };
+    await this.save(pairs);
+  }
+
+  /** `retried` are the pending objects that the focus takes in. */
+  async update(source: Catalog, focus: Focus, retried: readonly Pending[], cursor: Cursor | undefined): Promise<void> {
+    const before = [this.retries.all(), this.#position];
+    const { report, pairs } = await this.#pass(source, focus, retried);
+    const isNews = totalOf(report.planned) > 0 || !deepEqual(before, [this.retries.all(), this.#position]);
+    this.advance(cursor);
+    if (isNews) await this.save(pairs);
+  }
+
+  /** Past events that changed nothing. It is saved with the next write, or by `save`. */
+  advance(cursor: Cursor | undefined): void {
+    this.#position = { ...this.#position, cursor };
+  }
+
+  save(pairs: Plan['pairs'] = [], alsoPending: readonly Pending[] = []): Promise<void> {
+    return this.#setting.ledger.save(
+      { ...this.#position, pending: compacted([...this.retries.all(), ...alsoPending]) },
+      pairs,
+    );
+  }
+
+  #pass(
+    source: Catalog,
+    focus: Focus | undefined,
+    retried: readonly Pending[],
+  ): Promise<{ report: SyncReport; pairs: Plan['pairs'] }> {
+    const { job, run, target, monitor } = this.#setting;
+    return closing(new Spool(), async (spool) => {
+      const plan = await this.#guardedPlan(source, focus, spool);
+      const pending = (objects: readonly Parameters<typeof pendingOf>[0][]): Pending[] =>
+        objects.flatMap((object) => pendingOf(object, plan.pairs, this.#names));
+      // After a kill, the same events would find these tables equal, and never look at their partitions.
+      const widened = pending(
+        plan.tables
+          .filter(({ write, change }) => write !== 'none' && write !== 'drop' && change.partitions)
+          .map(({ change }) => change),
+      );
+      if (focus && (widened.length > 0 || this.#position.policies.length > 1)) await this.save([], widened);
+
+      const facts = factsOf('follow', job, source, target, []);
+      const planned = plannedReport('sync', plan, facts, []);
+      const report = await carryOut({
+        plan,
+        facts,
+        planned,
+        source,
+        target,
+        context: run.context,
+        records: job.records,
+      });
+      monitor.add(report);
+      if (report.error) throw new MetaferryError(report.error.code, report.error.message, report.error.hint);
+      this.retries.update(retried, pending(report.notices.filter(isUnsettled)));
+      const { create, drop } = report.applied;
+      const dropped = { ...drop, partition: Math.min(drop.partition, countDrops(plan).partition) };
+      // A whole plan's count leaves out the partitions of the tables that it drops.
+      const owned = focus
+        ? added(added(this.#position.owned, create), drop, -1)
+        : added(added(plan.owned, create), dropped, -1);
+      this.#position = { ...this.#position, owned, drops: recentDrops(this.#position.drops, nowInSeconds(), dropped) };
+      this.#hasRun = true;
+      return { report, pairs: plan.pairs };
+    });
+  }
+
+  /** Refused drops are all held until a full comparison passes the guards, or they would trickle through a few at a time. */
+  async #guardedPlan(source: Catalog, focus: Focus | undefined, spool: Spool): Promise<Plan> {
+    const { job, run, target, monitor } = this.#setting;
+    const make = (prune: boolean | undefined): Promise<Plan> =>
+      new Pipeline({ ...job, prune }, run).plan({
+        source,
+        target,
+        capabilities: target.capabilities,
+        spool,
+        focus,
+        allowsMissing: this.#hasRun,
+      });
+    if (focus && this.#position.holdsDrops) return make(false);
+    const plan = await make(job.prune);
+    const history = {
+      owned: asCounts(focus ? this.#position.owned : NO_TALLY),
+      dropped: asCounts(sumOf(recentDrops(this.#position.drops, nowInSeconds()))),
+    };
+    if (!focus) judge(plan, undefined, source);
+    monitor.refusals = checkGuards(plan, dropLimitOf(job), history);
+    this.#position = { ...this.#position, holdsDrops: monitor.refusals.length > 0 || undefined };
+    for (const { message } of monitor.refusals)
+      monitor.log('error', 'refused', `${message} All drops are held, and other changes go on.`);
+    return monitor.refusals.length > 0 ? make(false) : plan;
+  }
+}

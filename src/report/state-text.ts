@@ -1,0 +1,68 @@
+// What `runs`, `status` and `check` print.
+import type { Finding } from '../catalog/findings.js';
+import type { StatusReport } from '../follow/status.js';
+import type { CheckReport } from '../job/check.js';
+import type { RunsReport } from '../job/records/runs.js';
+import { totalOf } from '../plan/changes.js';
+import { listSome, plural } from '../support/text.js';
+import { appliedText } from './run-text.js';
+import { alignColumns, type Colour, type Paint, printable } from './terminal.js';
+
+export function runsLines({ location, runs }: RunsReport): string[] {
+  if (runs.length === 0) return [printable(`There are no runs in ${location}.`)];
+  return runs.flatMap(({ location: folder, command, job, target, status, applied, planned, problem }) => {
+    const work = applied
+      ? appliedText(applied)
+      : planned
+        ? `${plural(totalOf(planned), 'change')} planned`
+        : 'nothing written';
+    return [
+      folder,
+      `  ${problem ?? `${command ?? 'run'}${job ? ` of ${job} into ${target}` : ''}: ${status}, ${work}`}`,
+    ].map(printable);
+  });
+}
+
+export function statusLines({ target, jobs }: StatusReport, paint: Paint): string[] {
+  if (jobs.length === 0) return [printable(`No job follows or subscribes into ${target}.`)];
+  return jobs.flatMap((job, index) => {
+    const { snapshot, event } = job;
+    const position = snapshot
+      ? `${snapshot.location}${snapshot.isApplied ? '' : ' (not complete)'}`
+      : event
+        ? `event ${event}`
+        : 'no event log';
+    const rows = [
+      ['source', job.source],
+      ['policy', job.policies?.join('  ')],
+      [
+        'excluded',
+        [...(job.excludeTables ?? []), ...(job.excludeTablePrefixes ?? []).map((prefix) => `${prefix}*`)].join(', '),
+      ],
+      ['databases', listSome(job.databases)],
+      ['position', `${position}, saved ${job.savedAt}`],
+      ['compared', job.comparedAt],
+      ['retrying', listSome(job.pending)],
+      ['drops', job.holdsDrops ? 'held by a guard' : undefined],
+    ].flatMap(([name = '', value]) => (value ? [[`  ${name}`, printable(value)]] : []));
+    return [
+      ...(index > 0 ? [''] : []),
+      paint('bold', printable(`${job.name} (${job.command})`)),
+      ...alignColumns(rows),
+    ];
+  });
+}
+
+const COLOURS: Record<Finding['level'], Colour> = { ok: 'green', warning: 'yellow', problem: 'red' };
+
+export function checkLines({ catalog, findings }: CheckReport, paint: Paint): string[] {
+  const problems = findings.filter(({ level }) => level === 'problem').length;
+  return [
+    printable(catalog),
+    ...findings.flatMap(({ level, message, mend }) => [
+      `  ${paint(COLOURS[level], level.padEnd(7))}  ${printable(message)}`,
+      ...(mend ? [`           ${printable(mend)}`] : []),
+    ]),
+    paint('bold', problems > 0 ? `${plural(problems, 'problem')}.` : 'No problems.'),
+  ];
+}
