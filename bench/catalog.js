@@ -1,5 +1,14 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { openTarget } from '../dist/backends/open.js';
+import { encodeDatabase, encodeTable, partitionEncoder } from '../dist/backends/snapshot/encode.js';
+import { SnapshotWriter } from '../dist/backends/snapshot/writer.js';
+import { PartitionSet } from '../dist/catalog/partition-pages.js';
 import { EMPTY_STORAGE } from '../dist/model/objects.js';
+import { openStore } from '../dist/storage/open.js';
+import { chunks } from '../dist/support/collections.js';
+import { forEachConcurrently } from '../dist/support/concurrency.js';
+import { Spool } from '../dist/support/spool.js';
 
 const PARQUET = 'org.apache.hadoop.hive.ql.io.parquet';
 const STORAGE = {
@@ -13,7 +22,7 @@ const STORAGE = {
   serde: { library: `${PARQUET}.serde.ParquetHiveSerDe`, parameters: { 'serialization.format': '1' } },
 };
 
-function partitionOf(table, index) {
+export function partitionOf(table, index) {
   const values = [
     new Date(Date.UTC(2020, 0, 1 + Math.floor(index / 24))).toISOString().slice(0, 10),
     String(index % 24),
@@ -33,27 +42,73 @@ function partitionOf(table, index) {
   };
 }
 
+export function tableOf(number) {
+  return {
+    ...{ database: 'bench', name: `table_${number}`, type: 'EXTERNAL_TABLE', owner: 'etl', retention: 0 },
+    ...{ location: `s3://lake/bench/table_${number}`, storage: STORAGE, parameters: { EXTERNAL: 'TRUE' } },
+    partitionKeys: [
+      { name: 'dt', type: 'string' },
+      { name: 'hour', type: 'int' },
+    ],
+  };
+}
+
+const DATABASE = { name: 'bench', location: 's3://lake/bench', parameters: {} };
+const range = (count, first = 0) => Array.from({ length: count }, (_, index) => first + index);
+
 /** Fills a catalog with tables of 20 columns, two partition keys and four parameters a partition. */
 export async function fillCatalog(address, { tables, partitions }) {
   const catalog = await openTarget(address, { warn: console.error });
   const writer = await catalog.write();
-  await writer.createDatabase({ name: 'bench', location: 's3://lake/bench', parameters: {} });
-  for (let number = 0; number < tables; number++) {
-    const table = {
-      ...{ database: 'bench', name: `table_${number}`, type: 'EXTERNAL_TABLE', owner: 'etl', retention: 0 },
-      ...{ location: `s3://lake/bench/table_${number}`, storage: STORAGE, parameters: { EXTERNAL: 'TRUE' } },
-      partitionKeys: [
-        { name: 'dt', type: 'string' },
-        { name: 'hour', type: 'int' },
-      ],
-    };
-    await writer.createTables([table]);
+  await writer.createDatabase(DATABASE);
+  const all = range(tables).map(tableOf);
+  for (const some of chunks(all, 500)) await writer.createTables(some);
+  await forEachConcurrently(all, 2, async (table) => {
     for (let first = 0; first < partitions; first += 1000) {
       await writer.createPartitions(
         table,
-        Array.from({ length: Math.min(1000, partitions - first) }, (_, index) => partitionOf(table, first + index)),
+        range(Math.min(1000, partitions - first), first).map((index) => partitionOf(table, index)),
       );
     }
-  }
+  });
   await catalog.close();
+}
+
+/** The same catalog as a compressed snapshot. The first table has `more` partitions than the others. */
+export async function writeSnapshot(location, { tables, partitions }, more = 0) {
+  const writer = await SnapshotWriter.start(await openStore(location), true);
+  await writer.writeDatabases([DATABASE]);
+  for (const number of range(tables)) {
+    const [table, spool] = [tableOf(number), new Spool()];
+    const set = new PartitionSet(spool);
+    for (const index of range(partitions + (number === 0 ? more : 0))) set.add(partitionOf(table, index));
+    await writer.writeTable(table, set).finally(() => spool.close());
+  }
+  const objects = ['database', 'table', 'partition'];
+  const manifest = await writer.finish({
+    sourceIdentities: ['bench'],
+    scope: { objects, complete: objects },
+    failures: [],
+  });
+  return { location: writer.store.label, manifest };
+}
+
+/** The same as AWS's script might export it: no manifest, and each line of another table than the one before. */
+export async function writeUnorderedExport(folder, { tables, partitions }) {
+  const all = range(tables).map(tableOf);
+  const encoders = all.map(partitionEncoder);
+  function* partitionLines() {
+    for (const index of range(partitions))
+      yield Buffer.concat(all.map((table, number) => encoders[number]([partitionOf(table, index)])));
+  }
+  for (const [name, lines] of Object.entries({
+    databases: [encodeDatabase(DATABASE)],
+    tables: all.map(encodeTable),
+    partitions: partitionLines(),
+  })) {
+    await mkdir(join(folder, name), { recursive: true });
+    await writeFile(join(folder, name, 'part-00000.json'), lines);
+    await writeFile(join(folder, name, '_SUCCESS'), '');
+  }
+  return folder;
 }

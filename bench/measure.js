@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
-const COMMAND = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
+export const COMMAND = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 const REPORT_PEAK = `data:text/javascript,import{writeSync}from"node:fs";process.on("exit",()=>writeSync(3,String(process.resourceUsage().maxRSS)))`;
 
 /** Wall-clock seconds of a program, from its start to its end. `input` and `output` are files. */
@@ -25,21 +25,24 @@ export async function timed(program, args, { env, input, output, extraPipe } = {
   return { seconds, stdout: texts[1], extra: texts[3] };
 }
 
-/** One run of the built command, with its peak resident memory and its report. */
+/** One run of Node, with its peak resident memory. */
+export async function measuredNode(args, env = process.env) {
+  const { seconds, stdout, extra } = await timed(process.execPath, ['--import', REPORT_PEAK, ...args], {
+    env,
+    extraPipe: true,
+  });
+  return { seconds, stdout, megabytes: (Number(extra) * 1024) / 1e6 };
+}
+
+/** One run of the built command, with its report. */
 export async function metaferry(args, env = process.env) {
-  const { seconds, stdout, extra } = await timed(
-    process.execPath,
-    ['--import', REPORT_PEAK, COMMAND, ...args, '--json'],
-    { env, extraPipe: true },
-  );
-  return { seconds, megabytes: (Number(extra) * 1024) / 1e6, report: JSON.parse(stdout) };
+  const { stdout, ...figures } = await measuredNode([COMMAND, ...args, '--json'], env);
+  return { ...figures, report: JSON.parse(stdout) };
 }
 
 /** The run with the median time, and the highest memory of all. */
-export async function median(rounds, run) {
-  const results = [];
-  for (let round = 0; round < rounds; round++) results.push(await run(round));
-  const middle = results.toSorted((a, b) => a.seconds - b.seconds)[Math.floor(rounds / 2)];
+export function median(results) {
+  const middle = results.toSorted((a, b) => a.seconds - b.seconds)[Math.floor(results.length / 2)];
   return { ...middle, megabytes: Math.max(...results.map(({ megabytes = 0 }) => megabytes)) || undefined };
 }
 

@@ -5,10 +5,24 @@ import { cpus, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { benchmarkCloud } from './cloud.js';
+import { benchmarkFanout } from './fanout.js';
+import { benchmarkFollow } from './follow.js';
+import { benchmarkHundredfold, benchmarkScale } from './scale.js';
 import { benchmarkSql } from './sql.js';
+import { benchmarkStart } from './start.js';
 import { benchmarkThrift } from './thrift.js';
 
-const SUITES = { sql: benchmarkSql, cloud: benchmarkCloud, thrift: benchmarkThrift };
+const SUITES = {
+  start: benchmarkStart,
+  mariadb: (options) => benchmarkSql('mariadb', options),
+  postgres: (options) => benchmarkSql('postgres', options),
+  thrift: benchmarkThrift,
+  cloud: benchmarkCloud,
+  follow: benchmarkFollow,
+  fanout: benchmarkFanout,
+  scale: benchmarkScale,
+  hundredfold: benchmarkHundredfold,
+};
 const number = (fallback) => ({ type: 'string', default: String(fallback) });
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -19,9 +33,10 @@ const size = { tables: Number(values.tables), partitions: Number(values.partitio
 console.log(
   `${cpus().length} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.versions.node}`,
 );
-for (const name of positionals.length > 0 ? positionals : Object.keys(SUITES)) {
+for (const name of positionals.length > 0 ? positionals : Object.keys(SUITES).slice(0, -1)) {
   if (!SUITES[name]) throw new Error(`There is no suite ${name}. Choose from ${Object.keys(SUITES).join(', ')}.`);
   const scratch = mkdtempSync(join(tmpdir(), 'metaferry-bench-'));
+  process.env.METAFERRY_RECORDS = join(scratch, 'records');
   try {
     await SUITES[name]({ scratch, size, rounds: Number(values.rounds) });
   } finally {

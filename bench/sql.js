@@ -1,69 +1,57 @@
-// metaferry beside MariaDB's own dump and restore of the same rows.
+// metaferry beside the database's own dump and restore of the same rows.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { METASTORE_TABLES } from '../dist/backends/hive-sql/tables.js';
-import {
-  addressOf,
-  createMetastore,
-  makeCertificate,
-  queryOnce,
-  startDatabase,
-  toolLogin,
-} from '../test/servers/databases.js';
-import { program } from '../test/servers/install.js';
-import { fillCatalog } from './catalog.js';
-import { median, metaferry, printTable, requireEqual, timed } from './measure.js';
+import { median, metaferry, printTable, requireEqual } from './measure.js';
+import { withServer } from './yardstick.js';
 
-export async function benchmarkSql({ scratch, size, rounds }) {
-  const settings = ['--innodb-buffer-pool-size=4G', '--innodb-log-file-size=1G', '--skip-ssl'];
-  const { server, stop } = await startDatabase('mariadb', scratch, await makeCertificate(scratch), settings);
-  try {
+export function benchmarkSql(engine, { scratch, size, rounds }) {
+  return withServer(engine, scratch, async (database) => {
     const total = size.tables * size.partitions;
-    const source = await createMetastore(server, 'source', '2.3');
-    await fillCatalog(source, size);
-    const emptyTarget = async () => {
-      await queryOnce(server, undefined, 'DROP DATABASE IF EXISTS target');
-      return createMetastore(server, 'target', '2.3');
-    };
-    const countInTarget = async () => (await queryOnce(server, 'target', 'SELECT COUNT(*) AS n FROM PARTITIONS'))[0].n;
-
-    const file = join(scratch, 'dump.sql');
-    const [from, into] = [toolLogin(server, 'source'), toolLogin(server, 'target')];
-    const dumpArgs = ['--single-transaction', '--no-create-info', ...from.args, ...Object.keys(METASTORE_TABLES)];
-    const dumper = await program('mariadb-dump', 'mariadb-client');
-    const dump = await median(rounds, () => timed(dumper, dumpArgs, { env: from.env, output: file }));
-    const restore = await median(rounds, async () => {
-      await emptyTarget();
-      return timed(server.client, into.args, { env: into.env, input: file });
-    });
-    requireEqual('Partitions restored', await countInTarget(), total);
-
-    const copy = await median(rounds, async () => metaferry(['sync', source, await emptyTarget()]));
-    requireEqual('Partitions copied', await countInTarget(), total);
-    const idle = await median(rounds, () => metaferry(['sync', source, addressOf(server, 'target')]));
-    requireEqual('Partitions compared', idle.report.totals.target.partition, total);
-    requireEqual('Changes on a second run', idle.report.changes.length, 0);
-    const exported = await median(rounds, () => {
+    const [source, bare] = [
+      await database.filled('source', size),
+      await database.filled('bare', { ...size, partitions: 0 }),
+    ];
+    const sync = (from, ...flags) => metaferry(['sync', from, database.address('target'), '--name', 'bench', ...flags]);
+    const runs = { dump: [], restore: [], unrecorded: [], copy: [], idle: [], update: [], drop: [], exported: [] };
+    // Each round does everything once, so that a machine whose speed drifts treats all alike.
+    for (let round = 0; round < rounds; round++) {
+      runs.dump.push(await database.dump('source'));
+      runs.restore.push(await database.restore('target'));
+      requireEqual('Partitions restored', await database.count('target'), total);
+      runs.unrecorded.push(await database.empty('target').then(() => sync(source, '--no-records')));
+      runs.copy.push(await database.empty('target').then(() => sync(source)));
+      requireEqual('Partitions copied', await database.count('target'), total);
+      runs.idle.push(await sync(source));
+      requireEqual('Partitions compared', runs.idle[round].report.totals.target.partition, total);
+      requireEqual('Changes on a second run', runs.idle[round].report.changes.length, 0);
+      runs.update.push(await sync(source, '--map-location', 's3://lake=s3://moved'));
+      requireEqual('Partitions updated', runs.update[round].report.applied.update.partition, total);
+      runs.drop.push(await sync(bare, '--map-location', 's3://lake=s3://moved', '--prune', '--max-drop', '100%'));
+      requireEqual('Partitions left', await database.count('target'), 0);
       rmSync(join(scratch, 'snapshots'), { recursive: true, force: true });
-      return metaferry(['export', source, join(scratch, 'snapshots')]);
-    });
-    requireEqual('Partitions exported', exported.report.counts.partition, total);
-
+      runs.exported.push(await metaferry(['export', source, join(scratch, 'snapshots')]));
+      requireEqual('Partitions exported', runs.exported[round].report.counts.partition, total);
+    }
+    const { dump, restore, unrecorded, copy, idle, update, drop, exported } = Object.fromEntries(
+      Object.entries(runs).map(([name, all]) => [name, median(all)]),
+    );
+    const both = [dump.seconds + restore.seconds, 'dump and restore'];
     const row = (work, { seconds, megabytes }, yardstick, name) => [
       work,
       seconds.toFixed(2),
       megabytes?.toFixed(0),
       yardstick && `${(seconds / yardstick).toFixed(2)} × ${name}`,
     ];
-    printTable(`MariaDB, ${size.tables} tables of ${size.partitions} partitions, median of ${rounds}`, [
+    printTable(`${engine}, ${size.tables} tables of ${size.partitions} partitions, median of ${rounds}`, [
       ['Work', 'Seconds', 'Peak MB', 'Ratio'],
-      row('mariadb-dump', dump),
+      row('Dump', dump),
       row('Restoring that dump', restore),
-      row('Copy into an empty metastore', copy, dump.seconds + restore.seconds, 'dump and restore'),
+      row('Copy into an empty metastore', copy, ...both),
+      row('The same with --no-records', unrecorded, copy.seconds, 'the copy'),
       row('Export to a snapshot', exported, dump.seconds, 'dump'),
       row('Sync with nothing to do', idle, dump.seconds, 'dump'),
+      row('Update every partition', update, ...both),
+      row('Drop every partition', drop, ...both),
     ]);
-  } finally {
-    await stop();
-  }
+  });
 }

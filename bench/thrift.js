@@ -4,12 +4,12 @@ import { createMetastore, queryOnce } from '../test/servers/databases.js';
 import { classPath, java, startHive } from '../test/servers/hive.js';
 import { fillCatalog } from './catalog.js';
 import { metaferry, printTable, requireEqual, timed } from './measure.js';
-import { withServer } from './servers.js';
+import { withServer } from './yardstick.js';
 
 /** One table, so that metaferry gains nothing from writing several at once. */
 export function benchmarkThrift({ scratch, size }) {
   const total = size.tables * size.partitions;
-  return withServer('mariadb', scratch, async (server) => {
+  return withServer('mariadb', scratch, async ({ server }) => {
     const address = await createMetastore(server, 'hive', '4.0');
     await fillCatalog(address, { tables: 1, partitions: total });
     const { service, stop } = await startHive({ version: '4.0', server, database: 'hive', scratch, javaOptions: [] });

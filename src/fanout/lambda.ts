@@ -109,6 +109,8 @@ async function jobsOf<C extends LoadedJob['command']>(command: C): Promise<Extra
     : loadJobs(given, undefined, surroundings));
   const jobs = all.filter((job): job is Extract<LoadedJob, { command: C }> => job.command === command);
   if (jobs.length === 0) throw invalidInput(`METAFERRY_JOBS has no job with "command: ${command}".`);
+  if (/"(dlf|oss|sqlite):/i.test(JSON.stringify(jobs)))
+    throw invalidInput('The Lambda bundle reaches only AWS and Hive.', 'Use the command for DLF, OSS and sqlite:.');
   return jobs;
 }
 

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { buildProgram } from '../../src/cli/program.js';
-import { JOB, JOB_FILE_SCHEMA } from '../../src/job/files/job-shapes.js';
+import { JOB } from '../../src/job/files/job-shapes.js';
 import { loadJobs } from '../../src/job/files/load.js';
 import { cli, json, put, scratch, tableNames } from '../support/catalogs.js';
 import { catalog, table } from '../support/objects.js';
@@ -179,9 +179,5 @@ test('has a key for every option of sync, diff and export', () => {
     .commands.filter((command) => ['sync', 'diff', 'export'].includes(command.name()))
     .flatMap((command) => command.options);
   const flags = options.filter((option) => !option.helpGroupHeading?.includes('AWS')).map(({ long }) => long);
-  expect(flags.filter((flag) => !notOfAJob.test(flag) && !new RegExp(`"${flag}[".]`).test(keys))).toEqual([]);
-});
-
-test('its JSON Schema in the docs is current: run "npm run schema" if not', () => {
-  expect(JSON.parse(readFileSync('docs/job-file.schema.json', 'utf8'))).toEqual(JOB_FILE_SCHEMA);
+  expect(flags.filter((flag) => !notOfAJob.test(flag) && !new RegExp(`[" ]${flag}[".;]`).test(keys))).toEqual([]);
 });

@@ -116,7 +116,7 @@ describe.each([
     ]).toEqual([true, true, [], []]);
   });
 
-  test.each(['address', 'thrift'])(
+  test.each(version === '4.0' ? ['address', 'thrift'] : ['address'])(
     'as a target by its %s, a rename keeps the table and its statistics',
     async (into) => {
       const [from, copy] = [`from_${into}`, `copy_${into}`];

@@ -102,8 +102,14 @@ export async function startDatabase(engine, scratch, tls, settings = []) {
       ? await startPostgres(folder, tls, settings)
       : await startMysqlFamily(engine, folder, tls, settings);
   const ready = () => queryOnce(server, undefined, 'SELECT 1').then(() => true);
-  const stop = await startServer(daemon, args, { ...options, log: join(scratch, `${engine}.log`), ready });
-  return { server, stop };
+  const start = () => startServer(daemon, args, { ...options, log: join(scratch, `${engine}.log`), ready });
+  let stop = await start();
+  /** As after a crash. */
+  const restart = async () => {
+    await stop();
+    stop = await start();
+  };
+  return { server, stop: () => stop(), restart };
 }
 
 /** The arguments and environment with which the engine's own tools (client, dump) reach a database. */

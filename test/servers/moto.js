@@ -25,10 +25,17 @@ export async function startMoto(scratch) {
   const endpoint = `http://127.0.0.1:${port}`;
   const program = `
 import base64, boto3
-client = boto3.client(given['service'], endpoint_url=given['endpoint'], region_name=given['region'])
+client = boto3.client(given['service'], endpoint_url=given['endpoint'], region_name=given['region'], **given['keys'])
 reply = getattr(client, given['method'])(**given['arguments'])
 print(json.dumps(reply, default=lambda v: base64.b64encode(v).decode() if isinstance(v, bytes) else v.read().decode() if hasattr(v, 'read') else str(v)))`;
-  const boto = (service, method, args = {}, region = 'us-east-1') =>
-    python(program, { service, method, arguments: args, endpoint, region });
+  const boto = (service, method, args = {}, region = 'us-east-1', login = {}) =>
+    python(program, {
+      service,
+      method,
+      arguments: args,
+      endpoint,
+      region,
+      keys: { aws_access_key_id: login.AWS_ACCESS_KEY_ID, aws_secret_access_key: login.AWS_SECRET_ACCESS_KEY },
+    });
   return { endpoint, boto, stop };
 }

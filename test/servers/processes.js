@@ -40,7 +40,8 @@ export async function startServer(program, args, { log, ready, stopSignal = 'SIG
   const child = spawn(program, args, { stdio: ['ignore', output, output], ...options });
   closeSync(output);
   const ended = once(child, 'exit');
-  const kill = () => child.kill(stopSignal);
+  const kill = () =>
+    options.detached && child.exitCode === null ? process.kill(-child.pid, stopSignal) : child.kill(stopSignal);
   process.once('exit', kill);
   const stop = async () => {
     process.off('exit', kill);

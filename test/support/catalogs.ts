@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
@@ -15,7 +15,12 @@ import { Spool } from '../../src/support/spool.js';
 const root = mkdtempSync(join(tmpdir(), 'metaferry-test-'));
 afterAll(() => rmSync(root, { recursive: true, force: true }));
 
-export const scratch = () => mkdtempSync(join(root, 'case-'));
+/** A `shared` folder can be entered by a server that runs as another user. */
+export function scratch({ shared = false } = {}) {
+  if (shared) chmodSync(root, 0o755);
+  return mkdtempSync(join(root, 'case-'));
+}
+
 export const newSqlite = () => `sqlite:${join(scratch(), 'catalog.db')}`;
 const QUIET = { warn() {} };
 
@@ -35,7 +40,8 @@ export async function cli(...args) {
 
 /** The JSON report of a command, with its exit code. */
 export async function json(...args) {
-  const { code, stdout } = await cli(...args, '--json');
+  const host = typeof args.at(-1) === 'object' ? [args.pop()] : [];
+  const { code, stdout } = await cli(...args, '--json', ...host);
   return { code, ...JSON.parse(stdout) };
 }
 

@@ -46,6 +46,8 @@ export async function meddlingProxy(port, pattern, meddle) {
   const server = createServer({ noDelay: true }, (client) => {
     const upstream = connect({ port, host: '127.0.0.1', noDelay: true });
     for (const socket of [client, upstream]) sockets.add(socket.on('error', () => {}));
+    client.on('close', () => upstream.destroy());
+    upstream.on('close', () => client.end());
     upstream.pipe(client);
     client.on('data', async (bytes) => {
       if (pattern.test(bytes.toString('latin1'))) meddling ??= meddle();
@@ -54,11 +56,8 @@ export async function meddlingProxy(port, pattern, meddle) {
     });
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
-  return {
-    port: server.address().port,
-    close() {
-      for (const socket of sockets) socket.destroy();
-      server.close();
-    },
+  const cut = () => {
+    for (const socket of sockets) socket.destroy();
   };
+  return { port: server.address().port, cut, close: () => cut(server.close()) };
 }

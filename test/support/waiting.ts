@@ -1,4 +1,4 @@
 import { vi } from 'vitest';
 
 /** Waits until the assertions in `check` hold. */
-export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
+export const eventually = (check, timeout = 60_000) => vi.waitFor(check, { timeout, interval: 50 });

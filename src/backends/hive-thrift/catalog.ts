@@ -68,7 +68,8 @@ export async function openThrift(text: string, options: OpenOptions): Promise<Wr
     defaultFileSystem: /^[a-z][a-z0-9+.-]*:(\/\/[^/]*)?/i.exec(warehouse ?? '')?.[0],
     translatesManagedTables: client.generation > 3 && address.catalog === 'hive',
     altersWhatItStores: true,
-    renames: 'external',
+    // Before Hive 4, an external table's rename leaves its partitions' statistics under the old name.
+    renames: client.generation > 3 ? 'external' : undefined,
     keepsCreateTime: false,
     gathersFileStatistics: true,
     pagesInFlight: 1,

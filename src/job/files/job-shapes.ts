@@ -1,4 +1,4 @@
-// What our own job file may hold. `npm run schema` writes this out as docs/job-file.schema.json.
+// What our own job file may hold. `npm run docs` writes this out as docs/job-file.schema.json.
 import { checkAddress } from '../../backends/open.js';
 import { parseTopic } from '../../cloud/sns.js';
 import { SELECTABLE_KINDS } from '../../model/objects.js';

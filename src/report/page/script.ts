@@ -124,7 +124,8 @@ function section(title, items, render) {
   appendSome(list, items, render, 10);
 }
 section(isDiff ? 'Only in the target' : 'Drops', all.filter(({ change }) => /drop|replace/.test(change?.action) || change?.partitions?.drop > 0),
-  (entry) => element('div', 'row', ...entryHead(entry)));
+  ({ name, change: { action, kind, isView, partitions } }) => element('div', 'row', tag(action === 'update' ? 'drop' : action), element('code', '', name),
+    element('span', 'quiet', ' ' + [action !== 'update' && (isView ? 'view' : kind), partitions?.drop && count(partitions.drop, 'partition')].filter(Boolean).join(', with '))));
 section('Conflicts and failures', notices.filter(({ type }) => type === 'conflict' || type === 'failure'), noticeRow);
 section('Lost or fitted on the way', notices.filter(({ type }) => type === 'loss'), noticeRow);
 

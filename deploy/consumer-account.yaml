@@ -1,0 +1,246 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Description: Imports one source account's snapshots into this account's Glue catalog. Deploy it once for each source.
+
+Parameters:
+  CodeBucket:
+    Type: String
+    Description: A bucket in this region that holds the zip from "npm run lambda"
+  CodeKey:
+    Type: String
+    Default: metaferry-lambda.zip
+  SourceBucket:
+    Type: String
+    Description: From the outputs of the source's stack
+  SourceTopic:
+    Type: String
+    AllowedPattern: ^arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+$
+    Description: From the outputs of the source's stack
+  DatabasePrefix:
+    Type: String
+    AllowedPattern: ^[a-z0-9][a-z0-9_]{0,40}$
+    Description: Put before each database's name, such as sales_. The importer can change no other database
+  Policy:
+    Type: String
+    Default: "*"
+    Description: What to import, by its names in the source
+  Prune:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Drop what was imported and the source no longer has
+
+Resources:
+  DeadLetters:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      MessageRetentionPeriod: 1209600
+
+  Notices:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      VisibilityTimeout: 960
+      MessageRetentionPeriod: 604800
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt DeadLetters.Arn
+        maxReceiveCount: 10
+
+  NoticesPolicy:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref Notices]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal:
+              Service: sns.amazonaws.com
+            Action: sqs:SendMessage
+            Resource: !GetAtt Notices.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn: !Ref SourceTopic
+
+  Subscription:
+    Type: AWS::SNS::Subscription
+    DependsOn: NoticesPolicy
+    Properties:
+      TopicArn: !Ref SourceTopic
+      Region: !Select [3, !Split [":", !Ref SourceTopic]]
+      Protocol: sqs
+      Endpoint: !GetAtt Notices.Arn
+
+  Errors:
+    Type: AWS::SNS::Topic
+
+  Records:
+    Type: AWS::S3::Bucket
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
+      LifecycleConfiguration:
+        Rules:
+          - Status: Enabled
+            ExpirationInDays: 90
+            AbortIncompleteMultipartUpload:
+              DaysAfterInitiation: 1
+
+  Logs:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      RetentionInDays: 30
+
+  ImporterRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal:
+              Service: lambda.amazonaws.com
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: import
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              # A view may read any table, and is reported if that is missing.
+              - Effect: Allow
+                Action: [glue:GetDatabases, glue:GetTable]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/*
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/*
+              - Effect: Allow
+                Action:
+                  - glue:GetDatabase
+                  - glue:CreateDatabase
+                  - glue:UpdateDatabase
+                  - glue:DeleteDatabase
+                  - glue:GetTables
+                  - glue:CreateTable
+                  - glue:UpdateTable
+                  - glue:DeleteTable
+                  - glue:GetPartition
+                  - glue:GetPartitions
+                  - glue:BatchGetPartition
+                  - glue:BatchCreatePartition
+                  - glue:BatchUpdatePartition
+                  - glue:BatchDeletePartition
+                  - glue:CreatePartition
+                  - glue:UpdatePartition
+                  - glue:DeletePartition
+                  - glue:GetPartitionIndexes
+                  - glue:CreatePartitionIndex
+                  - glue:DeletePartitionIndex
+                  - glue:GetColumnStatisticsForTable
+                  - glue:GetColumnStatisticsForPartition
+                  - glue:GetUserDefinedFunction
+                  - glue:GetUserDefinedFunctions
+                  - glue:CreateUserDefinedFunction
+                  - glue:UpdateUserDefinedFunction
+                  - glue:DeleteUserDefinedFunction
+                Resource:
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:catalog
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:database/${DatabasePrefix}*
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:table/${DatabasePrefix}*/*
+                  - !Sub arn:${AWS::Partition}:glue:${AWS::Region}:${AWS::AccountId}:userDefinedFunction/${DatabasePrefix}*/*
+              - Effect: Allow
+                Action: [s3:GetObject, s3:ListBucket]
+                Resource:
+                  - !Sub arn:${AWS::Partition}:s3:::${SourceBucket}
+                  - !Sub arn:${AWS::Partition}:s3:::${SourceBucket}/catalog/*
+              - Effect: Allow
+                Action: [s3:PutObject, s3:AbortMultipartUpload]
+                Resource: !Sub ${Records.Arn}/*
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource: !GetAtt Notices.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt DeadLetters.Arn
+              - Effect: Allow
+                Action: sns:Publish
+                Resource: !Ref Errors
+              - Effect: Allow
+                Action: lambda:InvokeFunction
+                Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:metaferry-import-${DatabasePrefix}
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt Logs.Arn
+
+  Importer:
+    Type: AWS::Lambda::Function
+    Properties:
+      FunctionName: !Sub metaferry-import-${DatabasePrefix}
+      Runtime: nodejs24.x
+      Handler: index.importer
+      Code:
+        S3Bucket: !Ref CodeBucket
+        S3Key: !Ref CodeKey
+      Role: !GetAtt ImporterRole.Arn
+      MemorySize: 512
+      Timeout: 900
+      # Two snapshots of one source must not be applied at once.
+      ReservedConcurrentExecutions: 1
+      EphemeralStorage:
+        Size: 4096
+      DeadLetterConfig:
+        TargetArn: !GetAtt DeadLetters.Arn
+      LoggingConfig:
+        LogGroup: !Ref Logs
+      Environment:
+        Variables:
+          CATALOG: !Sub glue://${AWS::Region}/${AWS::AccountId}
+          SOURCE: !Sub s3://${SourceBucket}/catalog
+          POLICY: !Ref Policy
+          PREFIX: !Ref DatabasePrefix
+          PRUNE: !Ref Prune
+          ERRORS: !Ref Errors
+          RECORDS: !Sub s3://${Records}
+          METAFERRY_JOBS: |
+            version: 1
+            jobs:
+              import:
+                command: subscribe
+                name: import-${PREFIX}
+                target: ${CATALOG}
+                allowSources: ${SOURCE}
+                policies: ${POLICY}
+                databasePrefix: ${PREFIX}
+                prune: ${PRUNE}
+                errorTopic: ${ERRORS}
+                records: ${RECORDS}
+
+  Trigger:
+    Type: AWS::Lambda::EventSourceMapping
+    Properties:
+      EventSourceArn: !GetAtt Notices.Arn
+      FunctionName: !Ref Importer
+      BatchSize: 10
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      ScalingConfig:
+        MaximumConcurrency: 2
+
+Outputs:
+  Queue:
+    Value: !Ref Notices
+  DeadLetterQueue:
+    Value: !Ref DeadLetters
+  ErrorTopic:
+    Value: !Ref Errors
+  Records:
+    Value: !Sub s3://${Records}
+  ImporterRole:
+    Value: !GetAtt ImporterRole.Arn
