@@ -6,15 +6,15 @@ import { JOB, JOB_FILE_SCHEMA, KEYS_BY_COMMAND } from '../dist/job/files/job-sha
 
 const NOTE = '<!-- Written by "npm run docs". -->';
 
-function commands() {
+async function commands() {
   let text = '';
   const write = (more) => {
     text += more;
   };
-  const program = buildProgram({ stdout: { write }, stderr: { write } }, () => {});
+  const program = await buildProgram({ stdout: { write }, stderr: { write } }, () => {});
   const sections = [program, ...program.commands].map((command) => {
     text = '';
-    command.configureHelp({ helpWidth: 120 }).outputHelp();
+    command.configureHelp({ ...command.configureHelp(), helpWidth: 120 }).outputHelp();
     return `${command === program ? '' : `## ${command.name()}\n\n`}\`\`\`text\n${text.trimEnd()}\n\`\`\`\n`;
   });
   return [`# Commands\n\n${NOTE}\n`, ...sections].join('\n');
@@ -29,7 +29,7 @@ function jobKeys() {
 }
 
 export const REFERENCES = {
-  'docs/commands.md': commands(),
+  'docs/commands.md': await commands(),
   'docs/job-file-reference.md': jobKeys(),
   'docs/job-file.schema.json': `${JSON.stringify(JOB_FILE_SCHEMA, undefined, 2)}\n`,
 };

@@ -15,6 +15,8 @@ export interface Catalog {
   readonly endpoint: string;
   /** How many tables are worth working on at once. */
   readonly concurrency: number;
+  /** Set where fewer are worth reading at once, because one reader's calls take turns. */
+  readonly readConcurrency?: number;
   /** A fresh view. Where the catalog can, everything read through it is from one moment. */
   read(): Promise<CatalogReader>;
   /** Left out by a catalog that keeps none. */

@@ -4,11 +4,8 @@ import type { Flags } from './flags.js';
 
 /** One command. `run` loads what it needs itself, so that `--help` loads nothing. */
 export interface CommandDefinition<F extends Flags = Flags> {
-  /** Its name and arguments, as in `sync <source> <target>`. */
-  readonly usage: string;
-  readonly summary: string;
   readonly examples: readonly string[];
   addFlags(command: Command): void;
   /** Gives the exit code. */
-  run(args: readonly string[], flags: F, console: Console, program: Command): Promise<number>;
+  run(args: readonly string[], flags: F, console: Console): Promise<number>;
 }

@@ -4,46 +4,10 @@ import { REPORT_VERSION } from '../job/reports.js';
 import { invalidInput, MetaferryError, messageOf } from '../support/errors.js';
 import { maskSecrets } from '../support/secrets.js';
 import type { CommandDefinition } from './command.js';
-import { apply } from './commands/apply.js';
-import { check } from './commands/check.js';
-import { completion } from './commands/completion.js';
-import { diff } from './commands/diff.js';
-import { exportCommand } from './commands/export.js';
-import { follow } from './commands/follow.js';
-import { importCommand } from './commands/import.js';
-import { ls } from './commands/ls.js';
-import { merge } from './commands/merge.js';
-import { plan } from './commands/plan.js';
-import { run } from './commands/run.js';
-import { runs } from './commands/runs.js';
-import { show } from './commands/show.js';
-import { status } from './commands/status.js';
-import { subscribe } from './commands/subscribe.js';
-import { sync } from './commands/sync.js';
-import { undo } from './commands/undo.js';
+import { COMMANDS } from './command-list.js';
 import { Console, type Host } from './console.js';
 import { EXIT } from './exit-codes.js';
 import type { Flags } from './flags.js';
-
-export const COMMANDS: readonly CommandDefinition[] = [
-  ls,
-  show,
-  diff,
-  sync,
-  plan,
-  apply,
-  undo,
-  runs,
-  follow,
-  status,
-  exportCommand,
-  subscribe,
-  importCommand,
-  run,
-  merge,
-  check,
-  completion,
-];
 
 const OVERVIEW = `
 Addresses:
@@ -60,7 +24,12 @@ Exit codes:
 
 type Invoke = (definition: CommandDefinition, args: readonly string[], flags: Flags) => Promise<void>;
 
-export function buildProgram(host: Host, invoke: Invoke): Command {
+/** Commands that `isWanted` refuses get only their line in the overview. */
+export async function buildProgram(
+  host: Host,
+  invoke: Invoke,
+  isWanted = (_name: string): boolean => true,
+): Promise<Command> {
   const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
     version: string;
   };
@@ -68,14 +37,20 @@ export function buildProgram(host: Host, invoke: Invoke): Command {
     .description('Keeps data catalogs in step. It copies metadata, and never touches data files.')
     .version(version)
     .addHelpText('after', OVERVIEW)
+    .configureHelp({
+      subcommandTerm: (command) =>
+        COMMANDS.find(({ usage }) => usage.split(' ')[0] === command.name())?.usage ?? 'help [command]',
+    })
     .exitOverride()
     .configureOutput({
       writeOut: (text) => host.stdout.write(text),
       writeErr: (text) => host.stderr.write(text),
       outputError: () => {},
     });
-  for (const definition of COMMANDS) {
-    const command = program.command(definition.usage).description(definition.summary);
+  for (const { usage, summary, load } of COMMANDS) {
+    const command = program.command(usage).description(summary);
+    if (!isWanted(command.name())) continue;
+    const definition = await load();
     definition.addFlags(command);
     command
       .addHelpText('after', `\nExamples:\n${definition.examples.map((example) => `  metaferry ${example}`).join('\n')}`)
@@ -88,10 +63,11 @@ export function buildProgram(host: Host, invoke: Invoke): Command {
 export async function runCommandLine(args: readonly string[], host: Host): Promise<number> {
   let console = new Console(host, { json: args.includes('--json') });
   let exitCode: number = EXIT.done;
-  const program: Command = buildProgram(host, async (definition, operands, flags) => {
+  const invoke: Invoke = async (definition, operands, flags) => {
     console = new Console(host, flags);
-    exitCode = await definition.run(operands, flags, console, program);
-  });
+    exitCode = await definition.run(operands, flags, console);
+  };
+  const program = await buildProgram(host, invoke, (name) => args.includes(name));
   const command = program.commands.find((known) => known.name() === args[0])?.name();
   try {
     await program.parseAsync(args, { from: 'user' });

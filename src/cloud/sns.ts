@@ -1,6 +1,6 @@
 import { AddressSettings } from '../support/addresses.js';
 import { invalidInput } from '../support/errors.js';
-import { sha256 } from '../support/text.js';
+import { sha256 } from '../support/sha256.js';
 import { type AwsLogin, awsClientSettings, readAwsLogin } from './aws.js';
 import { callFailure } from './aws-messages.js';
 

@@ -1,6 +1,6 @@
 import type { LogEntry, NotificationLog } from '../catalog/notification-log.js';
 import type { Cursor } from '../model/position.js';
-import { sha256 } from '../support/text.js';
+import { sha256 } from '../support/sha256.js';
 import type { Dirty } from './dirty.js';
 import type { Batch, Feed } from './feed.js';
 import { markHiveEvent } from './hive-events.js';

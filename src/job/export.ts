@@ -90,7 +90,7 @@ class Exporter {
       try {
         await writer.writeDatabases(rewritten);
         await closing(new Spool(), (spool) =>
-          this.#writeContents(reader, writer, databases, spool, source.concurrency),
+          this.#writeContents(reader, writer, databases, spool, source.readConcurrency ?? source.concurrency),
         );
         const facts = {
           sourceIdentities: await reader.identities(),

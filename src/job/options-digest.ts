@@ -1,4 +1,4 @@
-import { sha256 } from '../support/text.js';
+import { sha256 } from '../support/sha256.js';
 import { parseKinds, type SyncOptions } from './options.js';
 
 /** Equal for two jobs exactly when they would make the same of any one selected table. */

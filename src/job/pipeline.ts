@@ -103,7 +103,7 @@ export class Pipeline {
           prune: job.prune ?? false,
           listAllPartitions: job.allPartitions ?? false,
           listLocations: job.listLocations ?? false,
-          concurrency: Math.max(source.concurrency, target.concurrency),
+          concurrency: Math.max(...[source, target].map((side) => side.readConcurrency ?? side.concurrency)),
           spool,
           context: this.run.context,
         });

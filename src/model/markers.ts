@@ -3,7 +3,7 @@
 import { isRecord } from '../support/collections.js';
 import { MetaferryError } from '../support/errors.js';
 import { parseJson } from '../support/fields.js';
-import { sha256 } from '../support/text.js';
+import { sha256 } from '../support/sha256.js';
 import type { FieldDifference } from './differences.js';
 import type { Parameters } from './objects.js';
 import { filterParameters, getParameter } from './parameters.js';

@@ -4,7 +4,7 @@ import type { CatalogFunction, Database } from '../model/objects.js';
 import { getParameter } from '../model/parameters.js';
 import { Fitter } from '../rewrite/fitter.js';
 import { compareText } from '../support/collections.js';
-import { sha256 } from '../support/text.js';
+import { sha256 } from '../support/sha256.js';
 import type { Change } from './changes.js';
 import { type DatabasePair, nameCollision } from './database-pairs.js';
 import type { FunctionGroup, FunctionStep } from './plan.js';

@@ -7,6 +7,7 @@ import { partitionKey, partitionName, qualifiedName } from '../model/names.js';
 import type { Partition, Table } from '../model/objects.js';
 import { dataLocation, isPartitioned } from '../model/table-traits.js';
 import { Fitter } from '../rewrite/fitter.js';
+import { deepEqual } from '../support/collections.js';
 import { allFinished } from '../support/concurrency.js';
 import { failsAlone, MetaferryError, throwIfInterrupted } from '../support/errors.js';
 import type { LocationPair, PartitionChanges } from './changes.js';
@@ -82,7 +83,8 @@ class PartitionPlanner {
   readonly #subject: PartitionSubject;
   readonly #tableName: string;
   readonly #dropsStatistics: boolean;
-  readonly #desire: (source: Partition) => Partition;
+  readonly #rewrite: (source: Partition) => Partition;
+  readonly #fitter: Fitter;
   readonly #pages: PageBuilder;
   readonly #locations: LocationPair[] = [];
 
@@ -92,9 +94,8 @@ class PartitionPlanner {
     this.#dropsStatistics = dropsStatistics(planning, subject.source);
     this.#tableName = qualifiedName(subject.desired);
     const remarks = subject.notices.remarksOn('partition', this.#tableName);
-    const rewrite = planning.rewriter.partitions(remarks);
-    const fitter = new Fitter(planning.capabilities, remarks);
-    this.#desire = (source) => fitter.partition(subject.desired, rewrite(source));
+    this.#rewrite = planning.rewriter.partitions(remarks);
+    this.#fitter = new Fitter(planning.capabilities, remarks);
     this.#pages = new PageBuilder(
       planning.spool,
       subject.desired,
@@ -105,6 +106,12 @@ class PartitionPlanner {
 
   /** Partitions with equal values must come in the same call. */
   compare(sources: readonly Partition[], targets: readonly Partition[]): void {
+    // Two sides that are in step mostly list in one order, which saves building an index.
+    if (
+      sources.length === targets.length &&
+      sources.every((source, index) => this.#isPlainCopy(source, targets[index] as Partition))
+    )
+      return;
     // An entry is the target's partition until the source's has been seen, and null afterwards.
     const unmatched = new Map<string, Partition | null>();
     for (const partition of targets) unmatched.set(partitionKey(partition), partition);
@@ -127,9 +134,28 @@ class PartitionPlanner {
     return { ...this.#pages.finish(), locations: this.#locations };
   }
 
+  #isPlainCopy(source: Partition, current: Partition): boolean {
+    try {
+      return deepEqual(source.values, current.values) && this.#holds(current, this.#rewrite(source));
+    } catch (error) {
+      if (failsAlone(error)) return false;
+      throw error;
+    }
+  }
+
+  /** What the target already holds fits it, unless it should be spelt another way there. */
+  #holds(current: Partition, rewritten: Partition): boolean {
+    return !this.#planning.capabilities.schemes && this.#planning.comparison.plainlyEqual(current, rewritten);
+  }
+
   #compareOne(source: Partition, current: Partition | undefined): void {
-    const desired = keepingStatistics(this.#dropsStatistics ? undefined : current, this.#desire(source));
     const { comparison, settling } = this.#planning;
+    const rewritten = this.#rewrite(source);
+    if (current && this.#holds(current, rewritten)) return;
+    const desired = keepingStatistics(
+      this.#dropsStatistics ? undefined : current,
+      this.#fitter.partition(this.#subject.desired, rewritten),
+    );
     if (current && comparison.plainlyEqual(current, desired)) return;
     const update = current && { before: current, ...comparison.reconcile(current, desired) };
     if (update?.differences.length === 0) return;

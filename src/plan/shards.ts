@@ -1,7 +1,7 @@
 import { OBJECT_KINDS } from '../model/objects.js';
 import { compareText } from '../support/collections.js';
 import { invalidInput } from '../support/errors.js';
-import { sha256 } from '../support/text.js';
+import { sha256 } from '../support/sha256.js';
 import { type Counts, zeroCounts } from './changes.js';
 import { NOT_EMPTY } from './database-planner.js';
 import type { Focus } from './focus.js';

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { invalidInput } from './errors.js';
 
 export function formatNumber(count: number): string {
@@ -13,10 +12,6 @@ export function plural(count: number, noun: string): string {
 export function listSome(names: readonly string[], total = names.length, most = 10): string {
   const shown = names.slice(0, most);
   return shown.join(', ') + (total > shown.length ? ` and ${formatNumber(total - shown.length)} more` : '');
-}
-
-export function sha256(text: string | Uint8Array): string {
-  return createHash('sha256').update(text).digest('hex');
 }
 
 /** The candidate that `word` is most likely a misspelling of, if any is near. */

@@ -90,6 +90,20 @@ test('a target that cannot rename gets the new table before it loses the old', a
   expect(await tableNames(target)).toEqual(['shop.b']);
 });
 
+test('a drop that is heard of after the rename that replaced the table does not drop that', async () => {
+  const { author, target, catchUp, happen } = await started('prices prices_next +prices_next');
+  await catchUp(...FREELY);
+  await happen('-prices prices_next>prices');
+  author.query(`UPDATE NOTIFICATION_LOG SET EVENT_TYPE = 'OPEN_TXN' WHERE EVENT_TYPE = 'DROP_TABLE'`);
+  await catchUp(...FREELY);
+  author.log('DROP_TABLE', 'shop.prices');
+  await catchUp(...FREELY);
+  expect([await tableNames(target), await days(target, 'shop.prices')]).toEqual([
+    ['shop.prices'],
+    ['first', 'later/1'],
+  ]);
+});
+
 test('repeated, late, unknown and unreadable events do no harm', async () => {
   const { author, target, catchUp } = await started('a b');
   await catchUp(...FREELY);

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
@@ -307,4 +307,28 @@ describe('our snapshots', () => {
     expect(first.location).not.toBe(second.location);
     expect((await cli('diff', first.location, second.location)).code).toBe(0);
   });
+});
+
+test('any slip in an export without checksums gives a catalog or a message that names the file', async () => {
+  const folder = await snapshotOf(RICH);
+  rmSync(join(folder, 'manifest.json'));
+  rmSync(join(folder, 'functions'), { recursive: true });
+  const files = ['databases', 'tables', 'partitions'].map((kind) => {
+    const file = join(folder, kind, 'part-00000.json');
+    renameSync(join(folder, kind, 'part-00000-metaferry.json'), file);
+    return [file, readFileSync(file, 'utf8')];
+  });
+  const slips = fc.tuple(
+    fc.constantFrom(...files),
+    fc.nat(),
+    fc.constantFrom('null', '[]', '{}', '-1', '1e99', '""', 'true', '[null]', '{"__proto__":1}'),
+  );
+  for (const [[file, text], choice, value] of fc.sample(slips, { seed: 13, numRuns: 200 })) {
+    const values = [...text.matchAll(/(?<=":)("[^"\\]*"|\[\]|\{\}|-?\d+|true|false)/g)];
+    const { index, 0: old } = values[choice % values.length];
+    writeFileSync(file, text.slice(0, index) + value + text.slice(index + old.length));
+    const { code, stderr } = await cli('diff', folder, newSqlite());
+    expect(code === 1 ? stderr : 'part-00000.json, line ').toContain('part-00000.json, line ');
+    writeFileSync(file, text);
+  }
 });

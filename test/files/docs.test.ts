@@ -6,7 +6,8 @@ import { pathToFileURL } from 'node:url';
 import { afterEach, expect, test, vi } from 'vitest';
 import { REFERENCES } from '../../scripts/references.js';
 import { checkAddress } from '../../src/backends/open.js';
-import { buildProgram, COMMANDS } from '../../src/cli/program.js';
+import { COMMANDS } from '../../src/cli/command-list.js';
+import { buildProgram } from '../../src/cli/program.js';
 import { parseJobs } from '../../src/job/files/load.js';
 import { cli, newSqlite, put, scratch } from '../support/catalogs.js';
 import { catalog, columns, partitioned } from '../support/objects.js';
@@ -25,7 +26,7 @@ const words = (line) =>
   [...line.replace(/\s+[#>|] .*/, '').matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map(
     ([word, double, single]) => double ?? single ?? word,
   );
-const parse = (args) => buildProgram({}, () => {}).parseAsync(args, { from: 'user' });
+const parse = async (args) => (await buildProgram({}, () => {})).parseAsync(args, { from: 'user' });
 const example = () =>
   put(newSqlite(), catalog(partitioned('sales.orders', ['2026-03-01'], { partitionKeys: columns('dt string') })));
 
@@ -38,9 +39,12 @@ test.each(Object.keys(REFERENCES))('%s is current: run "npm run docs" if not', (
   expect(readFileSync(file, 'utf8')).toBe(REFERENCES[file]);
 });
 
-test.each(COMMANDS.flatMap(({ examples }) => examples))('the help\'s "%s" is understood', async (line) => {
-  await expect(parse(words(line))).resolves.toBeDefined();
-});
+test.each((await Promise.all(COMMANDS.map(({ load }) => load()))).flatMap(({ examples }) => examples))(
+  'the help\'s "%s" is understood',
+  async (line) => {
+    await expect(parse(words(line))).resolves.toBeDefined();
+  },
+);
 
 const commandsIn = (page) =>
   blocks(page, 'sh|console').flatMap((block) =>

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -172,11 +172,11 @@ test('any slip in a file gives a job or a clear error', async () => {
   await fc.assert(fc.asyncProperty(slip, isHandled), { seed: 7, numRuns: 600 });
 });
 
-test('has a key for every option of sync, diff and export', () => {
+test('has a key for every option of sync, diff and export', async () => {
   const keys = JSON.stringify(JOB.schema);
   const notOfAJob = /^--(json|quiet|color|(source|target)-password-file)$/;
-  const options = buildProgram({}, () => {})
-    .commands.filter((command) => ['sync', 'diff', 'export'].includes(command.name()))
+  const options = (await buildProgram({}, () => {})).commands
+    .filter((command) => ['sync', 'diff', 'export'].includes(command.name()))
     .flatMap((command) => command.options);
   const flags = options.filter((option) => !option.helpGroupHeading?.includes('AWS')).map(({ long }) => long);
   expect(flags.filter((flag) => !notOfAJob.test(flag) && !new RegExp(`[" ]${flag}[".;]`).test(keys))).toEqual([]);

@@ -27,16 +27,11 @@ async function account(id) {
   const [sns, sqs] = [SNS, SQS].map(
     (Client) => new Client({ region: REGION, credentials, useQueueUrlAsEndpoint: false }),
   );
-  const queue = async (QueueName, topic, Attributes = {}, raw = false) => {
+  /** moto delivers only to subscriptions that the topic's own account has made. */
+  const subscribe = (TopicArn, { arn: Endpoint }, isRaw) =>
+    sns.subscribe({ TopicArn, Protocol: 'sqs', Endpoint, Attributes: { RawMessageDelivery: String(isRaw) } });
+  const queue = async (QueueName, Attributes = {}) => {
     const { QueueUrl } = await sqs.createQueue({ QueueName, Attributes });
-    const Endpoint = `arn:aws:sqs:${REGION}:${id}:${QueueName}`;
-    if (topic)
-      await sns.subscribe({
-        TopicArn: topic,
-        Protocol: 'sqs',
-        Endpoint,
-        Attributes: { RawMessageDelivery: String(raw) },
-      });
     const drain = async () => {
       const { Messages = [] } = await sqs.receiveMessage({ QueueUrl, MaxNumberOfMessages: 10 });
       for (const { ReceiptHandle } of Messages) await sqs.deleteMessage({ QueueUrl, ReceiptHandle });
@@ -44,7 +39,7 @@ async function account(id) {
     };
     return {
       url: `${QueueUrl}?role=${role}`,
-      arn: Endpoint,
+      arn: `arn:aws:sqs:${REGION}:${id}:${QueueName}`,
       drain,
       send: (MessageBody) => sqs.sendMessage({ QueueUrl, MessageBody }),
     };
@@ -58,14 +53,17 @@ async function account(id) {
     AWS_SECRET_ACCESS_KEY: credentials.secretAccessKey,
     AWS_SESSION_TOKEN: credentials.sessionToken,
   };
+  const failures = await queue('failures');
+  await subscribe(errors, failures, true);
   return {
     id,
+    subscribe,
     role,
     env,
     queue,
     notices,
     errors,
-    failures: await queue('failures', errors, {}, true),
+    failures,
     glue: `glue://${REGION}?role=${role}`,
   };
 }
@@ -80,7 +78,7 @@ async function invoke(handler, env, event, milliseconds = 900_000) {
   const program = `
     const end = Date.now() + ${milliseconds};
     const context = { invokedFunctionArn: 'arn:aws:lambda:${REGION}:1:function:f', getRemainingTimeInMillis: () => end - Date.now() };
-    console.log(JSON.stringify(await (await import('./index.mjs')).${handler}(${JSON.stringify(event)}, context)));`;
+    console.log(JSON.stringify(await (await import('./index.js')).${handler}(${JSON.stringify(event)}, context)));`;
   const lines = (
     await run(process.execPath, ['--input-type=module'], {
       cwd: bundle,
@@ -157,8 +155,9 @@ beforeAll(async () => {
     await put(source.glue, catalog(...tables, ...views));
     Object.assign(source, {
       prefix,
-      inbox: await consumer.queue(`${prefix}notices`, source.notices, {}, source === parts),
+      inbox: await consumer.queue(`${prefix}notices`),
     });
+    await source.subscribe(source.notices, source.inbox, source === parts);
   }
   await put(consumer.glue, catalog(table('sales_d0.local')));
 });
@@ -260,7 +259,7 @@ test('a damaged snapshot, a malformed notice and a foreign one fail alone, chang
 
 test('subscribe serves two jobs from one queue, keeps a slow notice hidden, and leaves a bad one for the dead-letter queue', async () => {
   const dead = await consumer.queue('dead');
-  const queue = await consumer.queue('shared', undefined, {
+  const queue = await consumer.queue('shared', {
     VisibilityTimeout: '2',
     RedrivePolicy: JSON.stringify({ deadLetterTargetArn: dead.arn, maxReceiveCount: 1 }),
   });

@@ -123,6 +123,16 @@ describe.each(['2.3', '3.1', '4.0'])('Hive %s', (version) => {
     expect(changes(await sync(objects))).toEqual([]);
   });
 
+  test('a comment that the server turns into question marks is read back, reported, and not written again', async () => {
+    const objects = catalog(
+      table('shop.returns', { storage: storage([{ name: 'id', type: 'int', comment: '退货原因' }]) }),
+    );
+    const [first, second] = [await sync(objects), await sync(objects)];
+    for (const report of [first, second])
+      expect(report.notices).toMatchObject([{ code: 'changed-by-server', field: 'storage.columns.id.comment' }]);
+    expect(changes(second)).toEqual([]);
+  });
+
   test('an incompatible column change fails, names the setting, and drops nothing', async () => {
     await sync(catalog(partitioned('shop.visits', ['1'])));
     const report = await sync(

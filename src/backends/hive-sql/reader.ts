@@ -1,9 +1,9 @@
 import type { CatalogReader } from '../../catalog/catalog.js';
 import { identity } from '../../catalog/identity.js';
-import { partitionKey } from '../../model/names.js';
+import { partitionKey, type TableName } from '../../model/names.js';
 import type { CatalogFunction, Database, Partition, Table } from '../../model/objects.js';
 import type { ColumnStatistics } from '../../model/statistics.js';
-import { chunks } from '../../support/collections.js';
+import { chunks, getOrCreate } from '../../support/collections.js';
 import type { Pool } from './pool.js';
 import { findDatabaseId, loadDatabases, loadFunctions } from './read/databases.js';
 import { findPartitions, loadPartitions } from './read/partitions.js';
@@ -29,6 +29,8 @@ export async function openReader(
 class SqlReader implements CatalogReader {
   readonly close: () => Promise<void>;
   readonly #session: Session;
+  /** By database and name. Nothing changes within the transaction. */
+  readonly #tableIds = new Map<string, Map<string, number | undefined>>();
   /** The name of the SQL database; none for the embedded catalog, which always has a `guid`. */
   readonly #schemaName: string | undefined;
 
@@ -70,7 +72,9 @@ class SqlReader implements CatalogReader {
     const all = await this.#session.query<[number, string]>(
       sql`SELECT "TBL_ID", "TBL_NAME" FROM "TBLS" WHERE "DB_ID" = ${databaseId} AND "TBL_NAME" IS NOT NULL`,
     );
-    const ids = all.filter(([, name]) => accept(name)).map(([id]) => id);
+    const accepted = all.filter(([, name]) => accept(name));
+    for (const [id, name] of accepted) getOrCreate(this.#tableIds, database, () => new Map()).set(name, id);
+    const ids = accepted.map(([id]) => id);
     for (const page of chunks(
       ids.sort((a, b) => a - b),
       TABLES_PER_PAGE,
@@ -80,14 +84,14 @@ class SqlReader implements CatalogReader {
   }
 
   async table(database: string, name: string): Promise<Table | undefined> {
-    const id = await findTableId(this.#session, database, name);
+    const id = await this.#idOf({ database, name });
     return id === undefined ? undefined : (await loadTables(this.#session, database, [id]))[0]?.object;
   }
 
   /** No index orders a table's partitions by id in every schema, so all the ids are read first: 8 bytes each. */
   async *partitions(table: Table): AsyncIterable<Partition[]> {
     const session = this.#session;
-    const id = await findTableId(session, table.database, table.name);
+    const id = await this.#idOf(table);
     if (id === undefined) return;
     const ids = Float64Array.from(
       await session.queryIds(sql`SELECT "PART_ID" FROM "PARTITIONS" WHERE "TBL_ID" = ${id}`),
@@ -105,7 +109,7 @@ class SqlReader implements CatalogReader {
 
   async partitionsByValues(table: Table, values: readonly (readonly string[])[]): Promise<Partition[]> {
     const session = this.#session;
-    const id = await findTableId(session, table.database, table.name);
+    const id = await this.#idOf(table);
     if (id === undefined) return [];
     const found = [...(await findPartitions(session, { id, object: table }, values)).values()];
     if (found.length === 0) return [];
@@ -118,12 +122,12 @@ class SqlReader implements CatalogReader {
   }
 
   async tableStatistics(table: Table): Promise<ColumnStatistics[]> {
-    const id = await findTableId(this.#session, table.database, table.name);
+    const id = await this.#idOf(table);
     return id === undefined ? [] : ((await loadStatistics(this.#session, 'table', [id])).get(id) ?? []);
   }
 
   async partitionStatistics(table: Table, partitions: readonly Partition[]): Promise<ColumnStatistics[][]> {
-    const id = await findTableId(this.#session, table.database, table.name);
+    const id = await this.#idOf(table);
     if (id === undefined) return [];
     const rows = await findPartitions(
       this.#session,
@@ -139,7 +143,7 @@ class SqlReader implements CatalogReader {
   }
 
   async countPartitions(table: Table): Promise<number> {
-    const id = await findTableId(this.#session, table.database, table.name);
+    const id = await this.#idOf(table);
     const [row] = await this.#session.query<[number]>(sql`SELECT COUNT(*) FROM "PARTITIONS" WHERE "TBL_ID" = ${id}`);
     return row?.[0] ?? 0;
   }
@@ -147,5 +151,11 @@ class SqlReader implements CatalogReader {
   async functions(database: string): Promise<CatalogFunction[]> {
     const id = await findDatabaseId(this.#session, database);
     return id === undefined ? [] : (await loadFunctions(this.#session, database, id)).map(({ object }) => object);
+  }
+
+  async #idOf({ database, name }: TableName): Promise<number | undefined> {
+    const known = getOrCreate(this.#tableIds, database, () => new Map<string, number | undefined>());
+    if (!known.has(name)) known.set(name, await findTableId(this.#session, database, name));
+    return known.get(name);
   }
 }

@@ -45,6 +45,8 @@ export async function openServerCatalog(text: string, options: OpenOptions): Pro
       label,
       endpoint: `${address.hosts.map(canonicalHost).sort()}/${database}/${address.schema ?? ''}/${catalog}`,
       concurrency,
+      // One table is worked on while the next is read.
+      readConcurrency: Math.min(concurrency, 2),
       capabilities: serverCapabilities(metastore.schema, warehouse),
       read: () => openReader(pool, metastore, address.schema ? `${database}.${address.schema}` : database),
       log: sqlNotificationLog(pool, metastore),

@@ -73,6 +73,20 @@ export function encodeTable(table: Table): string {
   return `${json({ type: 'table', database: table.database, item })}\n`;
 }
 
+const NEEDS_ESCAPE = /["\\\x00-\x1f\ud800-\udfff]/;
+
+/** As `JSON.stringify` would give it, which takes several times as long for short text. */
+function quoted(text: string): string {
+  return NEEDS_ESCAPE.test(text) ? json(text) : `"${text}"`;
+}
+
+function parametersText(parameters: Parameters): string {
+  let text = '';
+  for (const key of Object.keys(sorted(parameters)))
+    text += `${text && ','}${quoted(key)}:${quoted(parameters[key] as string)}`;
+  return `{${text}}`;
+}
+
 /** A function for the partitions of one table. Most of a line is its storage, which is encoded once. */
 export function partitionEncoder({ database, name }: Table): (partitions: readonly Partition[]) => Buffer {
   const start = `{"type":"partition","database":${json(database)},"table":${json(name)},"item":{"namespaceName":${json(database)},"tableName":${json(name)},`;
@@ -88,14 +102,14 @@ export function partitionEncoder({ database, name }: Table): (partitions: readon
     statistics,
     glue,
   }: Partition): string => {
-    let text = `${start}"values":${json(values)}`;
+    let text = `${start}"values":[${values.map(quoted).join()}]`;
     if (createTime !== undefined) text += `,"creationTime":"${time(createTime)}"`;
     if (lastAccessTime !== undefined) text += `,"lastAccessTime":"${time(lastAccessTime)}"`;
-    text += `,"parameters":${json(sorted(parameters))}`;
+    text += `,"parameters":${parametersText(parameters)}`;
     if (statistics?.length) text += `,"statistics":${json(statistics)}`;
     if (glue !== undefined) text += `,"glue":${json(glue)}`;
     if (storage === undefined) return text;
-    return `${text},"storageDescriptor":{${location === undefined ? '' : `"location":${json(location)},`}`;
+    return `${text},"storageDescriptor":{${location === undefined ? '' : `"location":${quoted(location)},`}`;
   };
   const ending = ({ storage }: Partition): Buffer =>
     storage

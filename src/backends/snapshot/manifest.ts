@@ -5,7 +5,7 @@ import { placeOf, readText } from '../../storage/files.js';
 import type { Store } from '../../storage/store.js';
 import { MetaferryError, messageOf } from '../../support/errors.js';
 import { Fields, ShapeError } from '../../support/fields.js';
-import { sha256 } from '../../support/text.js';
+import { sha256 } from '../../support/sha256.js';
 
 export const MANIFEST = 'manifest.json';
 export const FORMAT = 'metaferry-snapshot';

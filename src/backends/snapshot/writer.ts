@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
 
 import { PartitionSet } from '../../catalog/partition-pages.js';
 import { partitionKey, qualifiedName } from '../../model/names.js';
@@ -11,7 +12,8 @@ import { encodeDatabase, encodeFunction, encodeTable, partitionEncoder } from '.
 import { FOLDERS, FORMAT, MANIFEST, type Manifest, type ManifestTable, VERSION } from './manifest.js';
 import { PartFiles } from './part-files.js';
 
-const LINES_PER_WRITE = 1000;
+/** Between writes, replies that have come in are taken, which keeps the source at work. */
+const LINES_PER_WRITE = 125;
 
 /** Writes one snapshot into a new stamped folder. It counts as one only once `finish` has written its manifest. */
 export class SnapshotWriter {
@@ -71,6 +73,7 @@ export class SnapshotWriter {
             const text = encode(some.map(({ partition }) => partition));
             digest.update(text);
             await files.append(text, some.length);
+            await setImmediate();
           }
         }
         range = { ...start, length: (await files.mark()).offset - start.offset };

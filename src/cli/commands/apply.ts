@@ -9,8 +9,6 @@ interface ApplyFlags extends JobFileFlags {
 }
 
 export const apply: CommandDefinition<ApplyFlags> = {
-  usage: 'apply <plan>',
-  summary: 'do exactly what a saved plan says, unless what it touches has changed since',
   examples: ['apply release.plan', 'apply whole.plan --shard 3/8 --from jobs.yml --job replica'],
   addFlags(command) {
     command

@@ -3,9 +3,6 @@ import { EXIT } from '../exit-codes.js';
 import { addCommonFlags, catalogAddress, connectionOptions } from '../flags.js';
 
 export const check: CommandDefinition = {
-  usage: 'check <catalog>',
-  summary:
-    'say whether a catalog can be reached, read and written, what it cannot hold, and what is unhealthy; it only reads',
   examples: ['check mysql://hive@db:3306/hivemeta', 'check glue://eu-west-1 --json'],
   addFlags: (command) => addCommonFlags(command, ['source']),
   async run([address = ''], flags, console) {

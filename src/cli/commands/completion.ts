@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { invalidInput } from '../../support/errors.js';
 import type { CommandDefinition } from '../command.js';
 import { EXIT } from '../exit-codes.js';
+import { buildProgram } from '../program.js';
 
 const flagsOf = (command: Command): string[] => [...command.options.flatMap(({ long }) => long ?? []), '--help'];
 
@@ -56,18 +57,16 @@ const SHELLS = new Map([
 ]);
 
 export const completion: CommandDefinition = {
-  usage: 'completion <shell>',
-  summary: 'print a completion script for bash, zsh or fish',
   examples: [
     'completion bash > ~/.local/share/bash-completion/completions/metaferry',
     'completion fish > ~/.config/fish/completions/metaferry.fish',
   ],
   addFlags() {},
-  async run([shell = ''], _, console, program) {
+  async run([shell = ''], _, console) {
     const script = SHELLS.get(shell.toLowerCase());
     if (!script)
       throw invalidInput(`There is no completion for "${shell}".`, `Choose from ${[...SHELLS.keys()].join(', ')}.`);
-    console.print(script(program));
+    console.print(script(await buildProgram(console.host, async () => {})));
     return EXIT.done;
   },
 };

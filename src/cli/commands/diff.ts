@@ -11,8 +11,6 @@ import {
 } from '../flags.js';
 
 export const diff: CommandDefinition = {
-  usage: 'diff <source> <target>',
-  summary: 'show how the target differs from what sync would make of the source',
   examples: ['diff mysql://hive@db:3306/hivemeta sqlite:replica.db --policy sales'],
   addFlags(command) {
     addSelectionFlags(command);

@@ -17,8 +17,6 @@ import { addScriptFlags, runScript } from '../script-flags.js';
 export const exportCommand: CommandDefinition<
   Flags & Partial<ScriptFlags> & Pick<ExportOptions, 'gzip' | 'keep' | 'notify' | 'errorTopic'>
 > = {
-  usage: 'export [source] [location]',
-  summary: 'write a snapshot into a new stamped folder under the location, and print its path',
   examples: [
     'export mysql://hive@db:3306/hivemeta snapshots --gzip',
     'export glue://eu-west-1 s3://backups/catalog --keep 7 --notify arn:aws:sns:eu-west-1:111111111111:catalog',

@@ -11,8 +11,6 @@ import {
 import { addRunningOnFlags, type RunningOnFlags, runningOnOptions } from '../running-on-flags.js';
 
 export const follow: CommandDefinition<RunningOnFlags & { readonly queue?: string }> = {
-  usage: 'follow <source> <target>',
-  summary: "bootstrap the target once, then apply the source's changes as they happen",
   examples: [
     `follow thrift://meta:9083 glue://eu-west-1 --name sales --policy "sales.'t.*'" --prune --metrics 9464`,
     'follow glue://eu-west-1 mysql://hive@db:3306/hivemeta --queue https://sqs.eu-west-1.amazonaws.com/111111111111/glue-events',

@@ -5,8 +5,6 @@ import { addCommonFlags, addRewriteFlags, addSelectionFlags, addWriteFlags, type
 import { addScriptFlags, runScript } from '../script-flags.js';
 
 export const importCommand: CommandDefinition<Flags & Partial<ScriptFlags>> = {
-  usage: 'import',
-  summary: "take the flags of AWS's import scripts: create or overwrite, and never drop",
   examples: [
     'import -m from-s3 -R eu-west-1 -D s3://b/x/databases -T s3://b/x/tables -P s3://b/x/partitions',
     'import -m from-jdbc -c my-metastore -d legacy_',

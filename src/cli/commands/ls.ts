@@ -10,8 +10,6 @@ import {
 } from '../flags.js';
 
 export const ls: CommandDefinition<Flags & { readonly long?: boolean }> = {
-  usage: 'ls <catalog>',
-  summary: 'list the tables and views that the selection matches',
   examples: ['ls sqlite:replica.db', 'ls -l mysql://hive@db:3306/hivemeta --policy "sales.order*"'],
   addFlags(command) {
     command.option('-l, --long', 'add the type, the number of partitions and the location');

@@ -5,8 +5,6 @@ import { EXIT } from '../exit-codes.js';
 import { addOutputFlags, addReportFlag, type Flags } from '../flags.js';
 
 export const merge: CommandDefinition<Flags & { readonly output?: string; readonly into?: string }> = {
-  usage: 'merge <parts...>',
-  summary: "join the shards' plans into one that the guards have judged, or their records into one run",
   examples: [
     'merge part-1.plan part-2.plan -o whole.plan',
     'merge shard-records --into records/2026-04-01-02-00-00-000',

@@ -13,8 +13,6 @@ import {
 import { addJobFileFlags, type JobFileFlags, jobFromFile } from '../job-from-file.js';
 
 export const plan: CommandDefinition<JobFileFlags & { readonly output?: string; readonly shard?: string }> = {
-  usage: 'plan [source] [target]',
-  summary: 'save what sync would do, for review and "apply"',
   examples: [
     'plan mysql://hive@db:3306/hivemeta glue://eu-west-1 --prune -o release.plan --report release.html',
     'plan --from jobs.yml --job replica --shard 1/8 -o part-1.plan.gz',

@@ -10,8 +10,6 @@ import { addRunningOnFlags, type RunningOnFlags } from '../running-on-flags.js';
 const BY_GRAVITY = ['done', 'different', 'partial', 'refused', 'error', 'interrupted'] as const;
 
 export const run: CommandDefinition<RunningOnFlags> = {
-  usage: 'run <file> [job]',
-  summary: "run a job file's jobs in order, or one of them, or an unchanged DLF export file; flags override the file",
   examples: ['run jobs.yml', 'run jobs.yml replica --dry-run', 'run oss://ops/export/config.yml --max-drop 500'],
   addFlags(command) {
     addSelectionFlags(command);

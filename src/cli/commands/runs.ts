@@ -3,8 +3,6 @@ import { EXIT } from '../exit-codes.js';
 import { addOutputFlags, type Flags, wholeNumber } from '../flags.js';
 
 export const runs: CommandDefinition<Flags & { readonly limit?: number }> = {
-  usage: 'runs [location]',
-  summary: 'list the runs that have kept records, the newest first',
   examples: ['runs', 'runs s3://ops/metaferry --limit 100'],
   addFlags(command) {
     command.option('--limit <n>', 'how many (default: 20)', wholeNumber(1, 1_000_000));

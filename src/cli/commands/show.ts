@@ -5,8 +5,6 @@ import { EXIT } from '../exit-codes.js';
 import { addCommonFlags, addReportFlag, catalogAddress, connectionOptions, type Flags } from '../flags.js';
 
 export const show: CommandDefinition<Flags & { readonly partitions?: boolean }> = {
-  usage: 'show <catalog|plan> [name]',
-  summary: 'print one database or table in full, or a saved plan',
   examples: ['show sqlite:replica.db sales', 'show sqlite:replica.db sales.orders --partitions', 'show release.plan'],
   addFlags(command) {
     command.option('--partitions', "print each of a table's partitions too");

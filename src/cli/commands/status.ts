@@ -3,8 +3,6 @@ import { EXIT } from '../exit-codes.js';
 import { addCommonFlags, catalogAddress, connectionOptions } from '../flags.js';
 
 export const status: CommandDefinition = {
-  usage: 'status <target>',
-  summary: 'show each job that follows or subscribes into a catalog, with its policy and position',
   examples: ['status glue://eu-west-1'],
   addFlags: (command) => addCommonFlags(command, ['target']),
   async run([address = ''], flags, console) {

@@ -14,8 +14,6 @@ import { addRunningOnFlags, type RunningOnFlags, runningOnOptions } from '../run
 export const subscribe: CommandDefinition<
   RunningOnFlags & { readonly allowSource?: string[]; readonly errorTopic?: string }
 > = {
-  usage: 'subscribe <queue-url> <target>',
-  summary: 'apply each snapshot that is announced in an SQS queue',
   examples: [
     'subscribe https://sqs.eu-west-1.amazonaws.com/222222222222/catalog glue://eu-west-1 --allow-source s3://sales-catalog/ -d sales_ --prune',
   ],

@@ -11,8 +11,6 @@ import {
 } from '../flags.js';
 
 export const sync: CommandDefinition = {
-  usage: 'sync <source> <target>',
-  summary: 'make the target hold what the source does: plan, check the guards, apply',
   examples: [
     'sync mysql://hive@db:3306/hivemeta sqlite:replica.db --dry-run',
     'sync mysql://hive@old:3306/hivemeta postgres://hive@new:5432/metastore --prune --map-location hdfs://old:8020/=s3://lake/',

@@ -3,8 +3,6 @@ import { addCommonFlags, addRecordsFlags, addReportFlag, connectionOptions, pass
 import { addJobFileFlags, type JobFileFlags, jobFromFile } from '../job-from-file.js';
 
 export const undo: CommandDefinition<JobFileFlags & { readonly target?: string; readonly skipChanged?: boolean }> = {
-  usage: 'undo [records]',
-  summary: 'put back what a run changed; of a place with several runs, the newest that wrote',
   examples: ['undo --dry-run', 'undo s3://ops/metaferry/2026-04-01-02-00-00-000'],
   addFlags(command) {
     command

@@ -8,7 +8,7 @@ import { claimStampedFolder, writeFile } from '../../storage/files.js';
 import type { Store } from '../../storage/store.js';
 import { explain, MetaferryError } from '../../support/errors.js';
 import { maskSecrets } from '../../support/secrets.js';
-import { sha256 } from '../../support/text.js';
+import { sha256 } from '../../support/sha256.js';
 import type { SyncReport } from '../reports.js';
 import { type KeptPlan, writePlan } from './plan-file.js';
 import { objectsFile, PLAN_FILE, writeSummary } from './run-folder.js';

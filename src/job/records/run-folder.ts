@@ -5,7 +5,7 @@ import type { Store } from '../../storage/store.js';
 import { isRecord } from '../../support/collections.js';
 import { MetaferryError } from '../../support/errors.js';
 import { parseJson } from '../../support/fields.js';
-import { sha256 } from '../../support/text.js';
+import { sha256 } from '../../support/sha256.js';
 import type { SyncReport } from '../reports.js';
 
 const FORMAT = 'metaferry-records';
