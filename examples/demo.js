@@ -15,6 +15,7 @@ function step(title, commandLine, expectedExitCode = 0) {
   const { status } = spawnSync(process.execPath, [COMMAND, ...commandLine.split(' ')], {
     cwd: folder,
     stdio: 'inherit',
+    env: { ...process.env, METAFERRY_RECORDS: 'records' },
   });
   if (status !== expectedExitCode) throw new Error(`That ended with exit code ${status}.`);
 }

@@ -41,7 +41,7 @@ export class Comparison {
   readonly #ignored: Ignored;
   readonly #ignoredButCreateTime: Ignored;
   readonly #comparesCreateTime: boolean;
-  readonly #sameStorage = new WeakMap<Storage, WeakMap<Storage, boolean>>();
+  readonly #knownStorages = new WeakMap<Storage, WeakMap<Storage, readonly FieldDifference[]>>();
 
   constructor({ ignoreParameters = [], compareCreateTime = false }: ComparisonOptions, target: Capabilities) {
     const globs = ignoreParameters.map(compileGlob);
@@ -92,12 +92,32 @@ export class Comparison {
     return { ...wanted, parameters: { ...wanted.parameters, ...filterParameters(current.parameters, isTheTargets) } };
   }
 
+  /** `reconcile` for the many: each pair of storages is compared once, and what is plainly equal not at all. */
+  reconcilePartition(current: Partition, desired: Partition): Reconciled<Partition> {
+    if (current.glue || desired.glue || !deepEqual(current.statistics, desired.statistics))
+      return this.reconcile(current, desired);
+    const kept = filterParameters(current.parameters, this.#isKept);
+    const { values, storage, lastAccessTime, statistics } = desired;
+    const location = desired.location || current.location;
+    const parameters = Object.keys(kept).length > 0 ? { ...desired.parameters, ...kept } : desired.parameters;
+    return {
+      after: { values, location, storage, parameters, createTime: current.createTime, lastAccessTime, statistics },
+      differences: [
+        ...differences({ location: current.location }, { location }),
+        ...this.#storageDifferences(current.storage, storage),
+        ...(this.#sameParameters(current.parameters, parameters)
+          ? []
+          : differences({ parameters: current.parameters }, { parameters }, this.#ignored)),
+      ],
+    };
+  }
+
   /** A quick test for the common case. False means only that `reconcile` must decide. */
   plainlyEqual(current: Partition, desired: Partition): boolean {
     return (
       sameLocation(current.location, desired.location) &&
       this.#sameParameters(current.parameters, desired.parameters) &&
-      this.#storagesAgree(current.storage, desired.storage) &&
+      this.#storageDifferences(current.storage, desired.storage).length === 0 &&
       deepEqual(current.glue, desired.glue) &&
       deepEqual(current.statistics, desired.statistics)
     );
@@ -109,10 +129,15 @@ export class Comparison {
     return true;
   }
 
-  #storagesAgree(a: Storage | undefined, b: Storage | undefined): boolean {
-    if (a === undefined || b === undefined) return a === b;
-    const known = getOrCreate(this.#sameStorage, a, () => new WeakMap());
-    return getOrCreate(known, b, () => differences({ storage: a }, { storage: b }).length === 0);
+  #storageDifferences(a: Storage | undefined, b: Storage | undefined): readonly FieldDifference[] {
+    const compare = (): FieldDifference[] => differences({ storage: a }, { storage: b });
+    return a && b
+      ? getOrCreate(
+          getOrCreate(this.#knownStorages, a, () => new WeakMap()),
+          b,
+          compare,
+        )
+      : compare();
   }
 }
 

@@ -157,13 +157,13 @@ class PartitionPlanner {
       this.#fitter.partition(this.#subject.desired, rewritten),
     );
     if (current && comparison.plainlyEqual(current, desired)) return;
-    const update = current && { before: current, ...comparison.reconcile(current, desired) };
+    const update = current && comparison.reconcilePartition(current, desired);
     if (update?.differences.length === 0) return;
     if (settling.isRecent(source, current)) {
       this.#subject.notices.addForPartition(this.#tableName, this.#name(source), settling.remark);
       return;
     }
-    if (update) this.#pages.update(update.before, update.after, update.differences);
+    if (current && update) this.#pages.update(current, update.after, update.differences);
     else this.#pages.add('create', desired);
     if (this.#planning.listLocations) this.#listLocation(dataLocation(source), dataLocation(desired));
   }

@@ -120,7 +120,7 @@ function partitionStanding(
   if (current && planned.after && comparison.plainlyEqual(current, planned.after)) return 'done';
   if (
     current &&
-    !planned.after &&
+    !planned.after?.statistics &&
     planned.before &&
     comparison.plainlyEqual(current, { ...planned.before, statistics: current.statistics })
   )
@@ -168,7 +168,11 @@ async function rebasePartitions(
         );
       else if (standing === 'done') continue;
       else if (now && after)
-        builder.update(now, comparison.keepingIgnored(now, after), comparison.reconcile(now, after).differences);
+        builder.update(
+          now,
+          comparison.keepingIgnored(now, after),
+          comparison.reconcilePartition(now, after).differences,
+        );
       else builder.add(after ? 'create' : 'drop', now ?? subject);
     }
   }

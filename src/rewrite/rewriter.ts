@@ -91,11 +91,15 @@ export class Rewriter {
   partitions(remarks: Remarks): (source: Partition) => Partition {
     if (this.#locations.isEmpty && !this.#hdfsNamespaces) return (source) => source;
     const storages = new WeakMap<Storage, Storage>();
-    return ({ storage, ...source }) => ({
-      ...source,
-      location: this.#location(source.location),
+    return ({ values, location, storage, parameters, createTime, lastAccessTime, statistics, glue }) => ({
+      values,
+      location: this.#location(location),
       storage: storage && getOrCreate(storages, storage, () => this.#storage(storage, remarks)),
-      parameters: this.#parameters(source.parameters, remarks),
+      parameters: this.#parameters(parameters, remarks),
+      createTime,
+      lastAccessTime,
+      statistics,
+      glue,
     });
   }
 

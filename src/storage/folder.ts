@@ -4,6 +4,8 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { invalidInput, MetaferryError, messageOf, systemCode } from '../support/errors.js';
 import type { ByteRange, Sink, Store } from './store.js';
 
+const SYNC_EVERY_BYTES = 16 << 20;
+
 export class FolderStore implements Store {
   readonly label: string;
 
@@ -50,10 +52,19 @@ export class FolderStore implements Store {
         throw failure('write', file, error);
       });
     const handle = await guarded(() => mkdir(dirname(file), { recursive: true }).then(() => open(temporary, 'w')));
+    let [unsynced, syncing] = [0, Promise.resolve()];
     return {
-      write: (bytes) => guarded(() => handle.writeFile(bytes)),
+      async write(bytes) {
+        await guarded(() => handle.writeFile(bytes));
+        unsynced += bytes.length;
+        if (unsynced < SYNC_EVERY_BYTES) return;
+        // The disk works while the file grows, so that little is left to wait for at its end, where a failure is told.
+        [unsynced, syncing] = [0, syncing.then(() => handle.datasync())];
+        syncing.catch(() => {});
+      },
       finish: () =>
         guarded(async () => {
+          await syncing;
           await handle.sync();
           await handle.close();
           await rename(temporary, file);

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { test } from 'vitest';
 import { checkAddress, storableAddress } from '../../src/backends/open.js';
 
 test('any address is taken or gets a clear error, and its password is neither shown nor stored', () => {

@@ -1,10 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { EMBEDDED_CAPABILITIES } from '../../src/backends/hive-sql/capabilities.js';
 import { PartitionSet } from '../../src/catalog/partition-pages.js';
 import { differences } from '../../src/model/differences.js';
 import { readState, withState } from '../../src/model/markers.js';
 import { partitionName, valuesInPartitionName } from '../../src/model/names.js';
 import { packSkew, unpackSkew } from '../../src/model/skew-packing.js';
+import { Comparison } from '../../src/plan/comparison.js';
 import { LocationMap } from '../../src/rewrite/location-map.js';
 import { fitComment } from '../../src/rewrite/text-limits.js';
 import { maskSecrets } from '../../src/support/secrets.js';
@@ -130,4 +132,20 @@ test('pairs sets of partitions too large to hold, a small round at a time', () =
   expect(new Set(rounds.flatMap(([left]) => left)).size).toBe(45_000);
   expect(rounds.flatMap(([left, right]) => right.filter((value) => left.includes(value)))).toHaveLength(50);
   expect(Math.max(...rounds.map(([left]) => left.length))).toBeLessThan(1000);
+});
+
+test('the quick comparison of partitions agrees with the general one', () => {
+  const comparison = new Comparison({ ignoreParameters: ['kept'] }, EMBEDDED_CAPABILITIES);
+  const partition = fc.record({
+    values: fc.constant(['1']),
+    location: fc.constantFrom(undefined, 's3://a', 's3://a/', 's3://b'),
+    storage: fc.constantFrom(undefined, storage(), storage(), storage('id int')),
+    parameters: fc.dictionary(fc.constantFrom('kept', 'rows', 'transient_lastDdlTime'), fc.constantFrom('1', '2'), {
+      noNullPrototype: true,
+    }),
+    createTime: fc.constantFrom(undefined, 1),
+  });
+  const agree = (current, desired) =>
+    void expect(comparison.reconcilePartition(current, desired)).toEqual(comparison.reconcile(current, desired));
+  fc.assert(fc.property(partition, partition, agree), { seed: 17, numRuns: 1000 });
 });

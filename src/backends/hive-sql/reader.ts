@@ -6,15 +6,13 @@ import type { ColumnStatistics } from '../../model/statistics.js';
 import { chunks, getOrCreate } from '../../support/collections.js';
 import type { Pool } from './pool.js';
 import { findDatabaseId, loadDatabases, loadFunctions } from './read/databases.js';
-import { findPartitions, loadPartitions } from './read/partitions.js';
-import { StorageLoader } from './read/storages.js';
+import { findPartitions, loadAllPartitions, loadPartitions } from './read/partitions.js';
 import { findTableId, loadTables } from './read/tables.js';
 import { type Metastore, Session } from './session.js';
 import { sql } from './sql.js';
 import { loadStatistics } from './statistics.js';
 
 const TABLES_PER_PAGE = 200;
-const PARTITIONS_PER_PAGE = 1000;
 
 /** Reads inside one transaction on one connection, so that it sees the whole metastore at one moment. */
 export async function openReader(
@@ -88,23 +86,9 @@ class SqlReader implements CatalogReader {
     return id === undefined ? undefined : (await loadTables(this.#session, database, [id]))[0]?.object;
   }
 
-  /** No index orders a table's partitions by id in every schema, so all the ids are read first: 8 bytes each. */
   async *partitions(table: Table): AsyncIterable<Partition[]> {
-    const session = this.#session;
     const id = await this.#idOf(table);
-    if (id === undefined) return;
-    const ids = Float64Array.from(
-      await session.queryIds(sql`SELECT "PART_ID" FROM "PARTITIONS" WHERE "TBL_ID" = ${id}`),
-    ).sort();
-    const storages = new StorageLoader(session);
-    for (let start = 0; start < ids.length; start += PARTITIONS_PER_PAGE) {
-      yield await loadPartitions(
-        session,
-        { id, object: table },
-        [...ids.subarray(start, start + PARTITIONS_PER_PAGE)],
-        storages,
-      );
-    }
+    if (id !== undefined) yield* loadAllPartitions(this.#session, { id, object: table });
   }
 
   async partitionsByValues(table: Table, values: readonly (readonly string[])[]): Promise<Partition[]> {
@@ -117,7 +101,6 @@ class SqlReader implements CatalogReader {
       session,
       { id, object: table },
       found.map((row) => row.id),
-      new StorageLoader(session),
     );
   }
 

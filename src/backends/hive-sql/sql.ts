@@ -48,7 +48,9 @@ const MOST_RANGES = 16;
 
 /** True for exactly these ids. Ids that were reserved in blocks make a few ranges, which are quicker than a list. */
 export function among(column: string, ids: readonly number[]): Sql {
-  const sorted = new Float64Array(ids).sort();
+  const sorted = ids.every((id, index) => index === 0 || (ids[index - 1] as number) <= id)
+    ? ids
+    : new Float64Array(ids).sort();
   const ranges: [number, number][] = [];
   for (const id of sorted) {
     const last = ranges.at(-1);

@@ -10,28 +10,66 @@ import type { Partition, Table } from '../../../model/objects.js';
 import { chunks, getOrCreate } from '../../../support/collections.js';
 import { allFinished } from '../../../support/concurrency.js';
 import type { Session } from '../session.js';
-import { among, sql } from '../sql.js';
+import { among, type Sql, sql } from '../sql.js';
 import { loadLists, loadParameters, NO_PARAMETERS, textOf } from './children.js';
 import type { Stored } from './databases.js';
-import { STORAGE_JOINS, type StorageLoader, type StorageRow, storageColumns } from './storages.js';
+import { STORAGE_JOINS, StorageLoader, type StorageRow, storageColumns } from './storages.js';
 
 type PartitionRow = [...StorageRow, id: number, name: string | null, created: number, accessed: number];
+
+const PARTITIONS_PER_PAGE = 1000;
+
+/** No index orders a table's partitions by id in every schema, so for a large table all the ids are read first: 8 bytes each. */
+export async function* loadAllPartitions(session: Session, table: Stored<Table>): AsyncIterable<Partition[]> {
+  const storages = new StorageLoader(session);
+  const few = await selectRows(session, sql`o."TBL_ID" = ${table.id} LIMIT ${PARTITIONS_PER_PAGE + 1}`);
+  if (few.length <= PARTITIONS_PER_PAGE) {
+    if (few.length > 0)
+      yield await completeRows(
+        session,
+        table,
+        few.sort((a, b) => a[11] - b[11]),
+        storages,
+      );
+    return;
+  }
+  const ids = Float64Array.from(
+    await session.queryIds(sql`SELECT "PART_ID" FROM "PARTITIONS" WHERE "TBL_ID" = ${table.id}`),
+  ).sort();
+  for (let start = 0; start < ids.length; start += PARTITIONS_PER_PAGE) {
+    yield await loadPartitions(session, table, [...ids.subarray(start, start + PARTITIONS_PER_PAGE)], storages);
+  }
+}
 
 export async function loadPartitions(
   session: Session,
   table: Stored<Table>,
   ids: readonly number[],
+  storages = new StorageLoader(session),
+): Promise<Partition[]> {
+  return completeRows(session, table, await selectRows(session, among('o.PART_ID', ids)), storages);
+}
+
+function selectRows(session: Session, condition: Sql): Promise<PartitionRow[]> {
+  return session.query<PartitionRow>(
+    sql`SELECT ${storageColumns(session)}, o."PART_ID", o."PART_NAME", o."CREATE_TIME", o."LAST_ACCESS_TIME"
+        FROM "PARTITIONS" o ${STORAGE_JOINS} WHERE ${condition}`,
+  );
+}
+
+async function completeRows(
+  session: Session,
+  table: Stored<Table>,
+  rows: readonly PartitionRow[],
   storageLoader: StorageLoader,
 ): Promise<Partition[]> {
-  const [rows, parameters] = await allFinished([
-    session.query<PartitionRow>(
-      sql`SELECT ${storageColumns(session)}, o."PART_ID", o."PART_NAME", o."CREATE_TIME", o."LAST_ACCESS_TIME"
-          FROM "PARTITIONS" o ${STORAGE_JOINS} WHERE ${among('o.PART_ID', ids)}`,
-    ),
-    loadParameters(session, 'PARTITION_PARAMS', ids),
-  ]);
-  const [storages, values] = await allFinished([
+  const [storages, parameters, values] = await allFinished([
     storageLoader.load(rows),
+    loadParameters(
+      session,
+      'PARTITION_PARAMS',
+      rows.map((row) => row[11]),
+    ),
     loadValues(
       session,
       table,

@@ -57,7 +57,7 @@ export async function updatePartitions(
   const updates = all.flatMap((update) => {
     const row = existing.get(partitionKey(update.before));
     if (!row) failures.push({ item: update.after, error: new MetaferryError('not-found', 'it no longer exists') });
-    return row ? [{ ...update, ...row }] : [];
+    return row ? [{ before: update.before, after: update.after, id: row.id, sdId: row.sdId }] : [];
   });
   const verdicts = new Map<Storage | undefined, Map<Storage | undefined, boolean>>();
   const keepsStorage = ({ before, after }: Update<Partition>): boolean =>
