@@ -7,7 +7,7 @@ import type { Comparison } from '../plan/comparison.js';
 import { type Notices, remarkOf } from '../plan/notices.js';
 import type { Plan, TableStep } from '../plan/plan.js';
 import { closing } from '../support/concurrency.js';
-import { explain, failsAlone, hasCode, MetaferryError, throwIfInterrupted } from '../support/errors.js';
+import { failsAlone, hasCode, MetaferryError, throwIfInterrupted } from '../support/errors.js';
 import type { Journal } from './journal.js';
 
 /** What the steps of one run share. */
@@ -44,7 +44,11 @@ export async function attempt(
   } catch (error) {
     if (!failsAlone(error)) throw error;
     applying.notices.add(kind, name, remarkOf(error));
-    applying.journal?.written(action, kind, name, explain(error));
+    // A create is one step. A table is dropped in batches, and some catalogs update in several calls.
+    applying.journal?.written(action, kind, name, {
+      error,
+      isPartial: action !== 'create' && error.code !== 'conflict',
+    });
     return false;
   } finally {
     applying.meter.add(1);
@@ -66,7 +70,7 @@ export async function followUp(
   } catch (error) {
     if (!failsAlone(error)) throw error;
     applying.notices.add(kind, name, { ...remarkOf(error), field });
-    applying.journal?.written('update', kind, name, explain(error));
+    applying.journal?.written('update', kind, name, { error, isPartial: true });
     return false;
   }
 }

@@ -1,8 +1,15 @@
 import type { ObjectKind } from '../model/objects.js';
 import type { Action } from '../plan/changes.js';
+import type { MetaferryError } from '../support/errors.js';
 
-/** Hears what became of each single object, where a report sums them up. */
+export interface Failure {
+  readonly error: MetaferryError;
+  /** Some of the change may have been made all the same. */
+  readonly isPartial?: boolean;
+}
+
+/** Hears of each object's write, once its outcome is known. */
 export interface Journal {
-  /** A partition's name is `database.table/key=value`. `failure` is left out for a write that was made. */
-  written(action: Action, kind: ObjectKind, name: string, failure?: string): void;
+  /** A partition's name is `database.table/key=value`. */
+  written(action: Action, kind: ObjectKind, name: string, failure?: Failure): void;
 }

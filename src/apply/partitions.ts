@@ -6,14 +6,7 @@ import type { Action } from '../plan/changes.js';
 import { remarkOf } from '../plan/notices.js';
 import type { TableStep } from '../plan/plan.js';
 import { backOff, forEachConcurrently } from '../support/concurrency.js';
-import {
-  explain,
-  failsAlone,
-  hasCode,
-  type MetaferryError,
-  RetriesSpent,
-  throwIfInterrupted,
-} from '../support/errors.js';
+import { failsAlone, hasCode, type MetaferryError, RetriesSpent, throwIfInterrupted } from '../support/errors.js';
 import { type Applying, backInSource, MOST_TRIES, readAfresh } from './applying.js';
 import { applyStatistics, statisticsChange } from './statistics.js';
 
@@ -24,6 +17,7 @@ export async function applyPartitions(applying: Applying, step: TableStep, table
   const { plan, writer, target } = applying;
   const eachPage = <P>(pages: readonly P[], work: (page: P) => Promise<void>): Promise<void> =>
     forEachConcurrently(pages, target.capabilities.pagesInFlight, work);
+  const lackStatistics = new WeakSet<Partition>();
   const write = async (action: Action, items: readonly Partition[], work: () => Promise<Failures>): Promise<void> => {
     throwIfInterrupted(applying.signal);
     const failures = await work().catch((error: unknown) => {
@@ -38,7 +32,9 @@ export async function applyPartitions(applying: Applying, step: TableStep, table
       );
     }
     if (applying.journal) {
-      const reasons = new Map(failures.map(({ item, error }) => [partitionKey(item), explain(error)]));
+      const reasons = new Map(
+        failures.map(({ item, error }) => [partitionKey(item), { error, isPartial: lackStatistics.has(item) }]),
+      );
       for (const item of items) {
         applying.journal.written(
           action,
@@ -61,13 +57,12 @@ export async function applyPartitions(applying: Applying, step: TableStep, table
     const changes = transitions
       .flatMap(({ before, after }) => statisticsChange(before, after))
       .filter(({ partition }) => !failed.has(partitionKey(partition as Partition)));
-    return [
-      ...failures,
-      ...(await applyStatistics(applying, table, changes)).map(({ item, error }) => ({
-        item: item.partition as Partition,
-        error,
-      })),
-    ];
+    const more = (await applyStatistics(applying, table, changes)).map(({ item, error }) => ({
+      item: item.partition as Partition,
+      error,
+    }));
+    for (const { item } of more) lackStatistics.add(item);
+    return [...failures, ...more];
   };
 
   await eachPage(step.pages.create, (page) => {

@@ -2,7 +2,7 @@
 import { Supervisor } from '../follow/follow.js';
 import { serveMetrics } from '../follow/metrics.js';
 import { Monitor } from '../follow/monitor.js';
-import type { FollowJob, LastingJob, LoadedJob, SubscribeJob } from '../job/files/loaded-job.js';
+import type { LastingJob, LoadedJob, SubscribeJob } from '../job/files/loaded-job.js';
 import type { RunningReport } from '../job/reports.js';
 import { appliedText } from '../report/run-text.js';
 import { printable } from '../report/terminal.js';
@@ -35,11 +35,11 @@ export async function runOn(
   const signal = AbortSignal.any([ending.signal, ...(console.host.signal ? [console.host.signal] : [])]);
   const quiet = <T extends object>(options: T): T => ({ ...options, signal, onProgress: undefined });
   const tasks: { monitor: Monitor; once: boolean; run(): Promise<RunningReport> }[] = [];
-  const supervisors = new Map<string, { supervisor: Supervisor; options: FollowJob }>();
+  const supervisors = new Map<string, Supervisor>();
   for (const { name, options } of jobs.filter((job) => job.command === 'follow')) {
     const monitor = new Monitor(name, console.log);
     const supervisor = new Supervisor(quiet(options), monitor);
-    supervisors.set(name, { supervisor, options });
+    supervisors.set(name, supervisor);
     tasks.push({ monitor, once: options.once ?? false, run: () => supervisor.run() });
   }
   for (const sharing of groupBy(
@@ -69,7 +69,7 @@ export async function runOn(
     supervisors.size > 0 &&
     !tasks.some(({ once }) => once) &&
     watch(file, signal, console, (loaded) => {
-      for (const [name, running] of supervisors) {
+      for (const [name, supervisor] of supervisors) {
         const job = loaded.find((one) => one.name === name);
         if (job?.command !== 'follow')
           console.log({
@@ -78,9 +78,8 @@ export async function runOn(
             job: name,
             message: 'The file no longer has this job. It goes on until a restart.',
           });
-        else if (JSON.stringify(job.options) !== JSON.stringify(running.options)) {
-          running.supervisor.replace(quiet(job.options));
-          running.options = job.options;
+        else if (JSON.stringify(quiet(job.options)) !== JSON.stringify(supervisor.job)) {
+          supervisor.replace(quiet(job.options));
           console.log({ level: 'info', event: 'reloaded', job: name, message: `Reloaded ${file.location}.` });
         }
       }

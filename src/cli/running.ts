@@ -6,7 +6,7 @@ import type { PlanListener } from '../job/sync.js';
 import { totalOf } from '../plan/changes.js';
 import { diffLines, exportLines, outcomeLines, planLines, totalsAfter, totalsLines } from '../report/run-text.js';
 import { type Paint, printable } from '../report/terminal.js';
-import { explain } from '../support/errors.js';
+import { explain, invalidInput } from '../support/errors.js';
 import type { Console } from './console.js';
 import { EXIT } from './exit-codes.js';
 
@@ -35,6 +35,8 @@ export function printed({ report, exitCode }: Ran, console: Console): number {
 
 async function writePage(location: string | undefined, report: DiffReport | SyncReport): Promise<void> {
   if (location === undefined) return;
+  if (!/\.html?(\?.*)?$/is.test(location))
+    throw invalidInput(`A report is a web page, and ${location} is not named like one.`, 'End the name in .html.');
   const [{ reportPage }, { openFile }, { writeFile }] = await Promise.all([
     import('../report/page/page.js'),
     import('../storage/open.js'),

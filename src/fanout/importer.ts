@@ -6,7 +6,7 @@ import type { Catalog, WritableCatalog } from '../catalog/catalog.js';
 import { Ledger, newestOf, readPositions } from '../follow/ledger.js';
 import type { Monitor } from '../follow/monitor.js';
 import { isUnsettled } from '../follow/retries.js';
-import { added, asCounts, sumOf } from '../follow/tally.js';
+import { added, asCounts, dropsMade, sumOf } from '../follow/tally.js';
 import { carryOut, factsOf } from '../job/carry-out.js';
 import type { SubscribeJob } from '../job/files/loaded-job.js';
 import { optionsDigest } from '../job/options-digest.js';
@@ -19,7 +19,7 @@ import { nowInSeconds } from '../model/normalize.js';
 import { NO_TALLY, type Position, storedPolicy } from '../model/position.js';
 import type { Notice } from '../plan/changes.js';
 import type { Focus } from '../plan/focus.js';
-import { checkGuards, countDrops, type Refusal } from '../plan/guards.js';
+import { checkGuards, type Refusal } from '../plan/guards.js';
 import { isProblem } from '../plan/notices.js';
 import { hasSteps, type Plan } from '../plan/plan.js';
 import { Selection } from '../policy/selection.js';
@@ -231,7 +231,7 @@ class Import {
     this.#position = {
       ...this.#position,
       snapshot: snapshot && { ...snapshot, isApplied: isLast && !notices.some(isProblem) },
-      drops: [{ ...sumOf([...drops, countDrops(plan)]), at: nowInSeconds() }],
+      drops: [{ ...sumOf([...drops, dropsMade(plan, report.applied.drop)]), at: nowInSeconds() }],
     };
     await this.#save(plan.pairs);
     return [];

@@ -62,16 +62,16 @@ export async function importer(
     throw new MetaferryError('rejected', 'The full comparison failed; see the log.');
   }
   const failed: Delivery[] = [];
-  for (const delivery of deliveries(event)) {
-    const isDone = await subscriber.take(delivery.body).catch(async (error: unknown) => {
+  const all = deliveries(event);
+  for (const [index, delivery] of all.entries()) {
+    try {
+      if (!(await subscriber.take(delivery.body))) failed.push(delivery);
+    } catch (error) {
       if (!hasCode(error, 'interrupted') || Number(continuation) >= MOST_CONTINUATIONS) throw error;
-      await invokeAgain(context, {
-        continuation: Number(continuation) + 1,
-        Records: [{ Sns: { Message: delivery.body } }],
-      });
-      return true;
-    });
-    if (!isDone) failed.push(delivery);
+      const Records = all.slice(index).map(({ body }) => ({ Sns: { Message: body } }));
+      await invokeAgain(context, { continuation: Number(continuation) + 1, Records });
+      break;
+    }
   }
   // Without a queue, only a failed invocation is tried again.
   if (failed.some(({ id }) => id === undefined))

@@ -9,7 +9,6 @@ import { Subscriber } from './subscriber.js';
 const WAIT_SECONDS = 20;
 const LOOK_FOR_REPAIRS_SECONDS = 900;
 const TROUBLE_WAIT_MS = 5000;
-const MOST_FAILURES_REMEMBERED = 1000;
 
 /** Serves the jobs that share one queue. A notice that fails stays in it, for another try and then its dead-letter queue. */
 export async function subscribe(
@@ -22,7 +21,8 @@ export async function subscribe(
   const repairEvery = Math.min(LOOK_FOR_REPAIRS_SECONDS, ...jobs.map(({ compareEvery = Infinity }) => compareEvery));
   return closing(await Queue.open(url), async (queue) => {
     const hiddenSeconds = Math.max(1, await queue.hiddenSeconds());
-    const failed = new Set<string>();
+    const failed = new Map<string, number>();
+    let repeats = 0;
     let [repairedAt, isFirst] = [0, true];
     monitor.log('info', 'started', `Reading notices from ${queue.url}.`);
     while (!signal?.aborted) {
@@ -34,15 +34,21 @@ export async function subscribe(
         );
         const isNew = message !== undefined && !(once && failed.has(message.id));
         if (isNew && (await handle(queue, message, hiddenSeconds, subscriber))) failed.delete(message.id);
-        else if (isNew && failed.size < MOST_FAILURES_REMEMBERED) failed.add(message.id);
-        if (!isNew && Date.now() - repairedAt >= repairEvery * 1000) {
+        else if (isNew) failed.set(message.id, Date.now());
+        // Under `once`, a queue that gives only what has already failed is as good as empty.
+        repeats = isNew ? 0 : repeats + 1;
+        const isDrained = message === undefined || repeats > failed.size;
+        if (isDrained && Date.now() - repairedAt >= repairEvery * 1000) {
           if (await subscriber.repair(full && repairedAt === 0)) failed.delete('repair');
-          else failed.add('repair');
+          else failed.set('repair', Date.now());
           repairedAt = Date.now();
         }
+        // One that has not come back has gone to the dead-letter queue.
+        const lately = Date.now() - 2000 * Math.max(hiddenSeconds, repairEvery);
+        for (const [id, at] of failed) if (at < lately && !once) failed.delete(id);
         [monitor.pending, monitor.trouble, isFirst] = [failed.size, undefined, false];
         if (message === undefined) monitor.caughtUpAt = Date.now();
-        if (once && !isNew) return monitor.report('subscribe', false);
+        if (once && isDrained) return monitor.report('subscribe', false);
       } catch (error) {
         if (hasCode(error, 'interrupted')) break;
         if (once || isFirst || !(error instanceof MetaferryError)) throw error;

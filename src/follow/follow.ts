@@ -40,6 +40,10 @@ export class Supervisor {
     this.#inbox = inbox;
   }
 
+  get job(): FollowJob {
+    return this.#job;
+  }
+
   /** The position in the target carries over, just as it does between two runs. */
   replace(job: FollowJob): void {
     this.#job = checked(job);
@@ -53,7 +57,7 @@ export class Supervisor {
       const job = this.#job;
       this.#restart = new AbortController();
       const stop = AbortSignal.any([this.#restart.signal, ...(signal ? [signal] : [])]);
-      const onStart = (): void => {
+      const onBatch = (): void => {
         [this.#proven, failures] = [job, 0];
       };
       try {
@@ -61,7 +65,7 @@ export class Supervisor {
           job: { ...job, signal: stop, full: job.full && !this.#proven },
           monitor,
           inbox: this.#inbox,
-          onStart,
+          onBatch,
         });
         if (once || !this.#fallBack(job, monitor.refusals.map(({ message }) => message).join(' ')))
           return monitor.report('follow', false);
@@ -71,7 +75,7 @@ export class Supervisor {
           this.#proven !== undefined ||
           (!hasCode(error, 'invalid-input') && Object.values(monitor.applied.create).some(Boolean));
         if (!(error instanceof MetaferryError) || once || !hasBegun) throw error;
-        if (hasCode(error, 'invalid-input') && this.#fallBack(job, explain(error))) continue;
+        if (this.#fallBack(job, explain(error))) continue;
         monitor.trouble = error.message;
         monitor.failures++;
         monitor.log('error', 'retrying', `${explain(error)} Trying again.`);

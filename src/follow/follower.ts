@@ -26,8 +26,8 @@ export interface Following {
   readonly monitor: Monitor;
   /** In place of the job's queue. */
   readonly inbox?: Inbox;
-  /** Called once both sides have been reached and the job has been let in. */
-  onStart(): void;
+  /** Called after each batch, which shows that the job works. */
+  onBatch(): void;
 }
 
 /** Follows over one set of connections, until the job is done, stopped or refused, or something fails. */
@@ -49,7 +49,7 @@ export async function followConnected(following: Following): Promise<void> {
       const ledger = new Ledger(target, monitor.job, positions.get(monitor.job));
       const replica = new Replica({ job, run, target, ledger, monitor, identities, sourceLabel: source.label });
       await closing(await openFeed(following, source), (feed) =>
-        new Follower(following, { run, source, target, ledger, replica, feed }).run(),
+        closing(new Follower(following, { run, source, target, ledger, replica, feed }), (follower) => follower.run()),
       );
     }),
   );
@@ -84,6 +84,9 @@ class Follower {
   readonly #following: Following;
   readonly #parts: Parts;
   readonly #selection: Selection;
+  /** For a folder of snapshots: the one that was newest at the last comparison, which retries must read too. */
+  #newest: Catalog | undefined;
+  #verifiedAt = Date.now();
   #heardSinceComparison = true;
   #hasRetried = false;
   #comparisonEndedAt: number | undefined;
@@ -112,13 +115,13 @@ class Follower {
       monitor.log('info', 'policy', 'The policy has changed. Reading the tables that came into it or left it.');
       await replica.changePolicy(source);
     }
-    this.#following.onStart();
 
     while (!job.signal?.aborted && !ledger.wasForgotten) {
       if (this.#isComparisonDue()) await this.#compare('it is time');
       if (feed.silence && !job.once)
         monitor.logOnce('warning', 'no-feed', `${feed.silence}. Comparing every ${this.#interval()} seconds instead.`);
       const { events, hasMore } = await this.#takeBatch();
+      this.#following.onBatch();
       if (job.once && !hasMore) break;
       if (events === 0 || !hasMore) await pause(POLL_MS, job.signal);
     }
@@ -131,6 +134,10 @@ class Follower {
         'It starts again with a full comparison.',
       );
     throwIfInterrupted(job.signal);
+  }
+
+  async close(): Promise<void> {
+    await this.#newest?.close();
   }
 
   async #takeBatch(): Promise<{ events: number; hasMore: boolean }> {
@@ -147,10 +154,15 @@ class Follower {
     this.#hasRetried = true;
     for (const pending of due) dirty.add(pending);
     if (dirty.everything) await this.#compare(dirty.everything);
-    else if (dirty.databases.length + due.length > 0) await replica.update(source, dirty, due, batch.cursor);
+    else if (dirty.databases.length + due.length > 0)
+      await replica.update(this.#newest ?? source, dirty, due, batch.cursor);
     else replica.advance(batch.cursor);
     await batch.acknowledge?.();
     await this.#saveCursor(IDLE_SAVE_SECONDS);
+    if (Date.now() - this.#verifiedAt > IDLE_SAVE_SECONDS * 1000) {
+      this.#verifiedAt = Date.now();
+      await this.#parts.ledger.verify();
+    }
     monitor.pending = replica.retries.all().length;
     monitor.trouble = undefined;
     if (!batch.hasMore && !feed.silence) monitor.caughtUpAt = startedAt;
@@ -167,10 +179,12 @@ class Follower {
       replica.retries.all().length === 0 && !replica.position.holdsDrops,
     ];
     const cursor = await feed.start();
-    // A folder of snapshots may have a newer one by now.
-    const report = await (isSnapshot(job.source) && this.#comparisonEndedAt
-      ? closing(await run.openSource(job.source), (newest) => replica.compare(newest, cursor, false))
-      : replica.compare(source, cursor, !feed.silence));
+    if (isSnapshot(job.source) && this.#comparisonEndedAt) {
+      const former = this.#newest;
+      this.#newest = await run.openSource(job.source);
+      await former?.close();
+    }
+    const report = await replica.compare(this.#newest ?? source, cursor, !feed.silence);
     const wasQuiet = !this.#heardSinceComparison && before?.id === cursor?.id && wasSettled;
     if (wasQuiet && totalOf(report.planned) > 0) feed.suspect?.();
     [this.#heardSinceComparison, this.#comparisonEndedAt] = [false, Date.now() / 1000];

@@ -78,6 +78,11 @@ export class Ledger {
       isSaved ||= await this.#write(name, copy);
   }
 
+  /** For a job that has had nothing to save for a while. */
+  async verify(): Promise<void> {
+    this.wasForgotten ||= this.copies.size > 0 && !(await readPositions(this.#target)).has(this.#job);
+  }
+
   /** Says false for a database that is not there. */
   async #write(name: string, copy: Position & Local): Promise<boolean> {
     const edit = (current: Database): Database => {

@@ -10,8 +10,8 @@ import { nowInSeconds } from '../model/normalize.js';
 import { type Cursor, NO_TALLY, type Pending, type Position, storedPolicy } from '../model/position.js';
 import { totalOf } from '../plan/changes.js';
 import type { Focus } from '../plan/focus.js';
-import { checkGuards, countDrops } from '../plan/guards.js';
-import type { Plan } from '../plan/plan.js';
+import { checkGuards } from '../plan/guards.js';
+import { hasSteps, type Plan } from '../plan/plan.js';
 import { Selection } from '../policy/selection.js';
 import { NameMap } from '../rewrite/name-map.js';
 import { deepEqual } from '../support/collections.js';
@@ -21,7 +21,7 @@ import { Spool } from '../support/spool.js';
 import { type Ledger, newestOf } from './ledger.js';
 import type { Monitor } from './monitor.js';
 import { compacted, isUnsettled, pendingOf, Retries } from './retries.js';
-import { added, asCounts, recentDrops, sumOf } from './tally.js';
+import { added, asCounts, dropsMade, recentDrops, sumOf } from './tally.js';
 
 export interface ReplicaSetting {
   readonly job: Job;
@@ -130,7 +130,9 @@ export class Replica {
           .filter(({ write, change }) => write !== 'none' && write !== 'drop' && change.partitions)
           .map(({ change }) => change),
       );
-      if (focus && (widened.length > 0 || this.#position.policies.length > 1)) await this.save([], widened);
+      // So must a change of options or policy be on record before its first write, in case it is then taken back.
+      const isChanging = !this.#hasRun || this.#position.policies.length > 1;
+      if (hasSteps(plan) && (isChanging || (focus && widened.length > 0))) await this.save([], focus ? widened : []);
 
       const facts = factsOf('follow', job, source, target, []);
       const planned = plannedReport('sync', plan, facts, []);
@@ -144,15 +146,19 @@ export class Replica {
         records: job.records,
       });
       monitor.add(report);
-      if (report.error) throw new MetaferryError(report.error.code, report.error.message, report.error.hint);
-      this.retries.update(retried, pending(report.notices.filter(isUnsettled)));
       const { create, drop } = report.applied;
-      const dropped = { ...drop, partition: Math.min(drop.partition, countDrops(plan).partition) };
+      const dropped = dropsMade(plan, drop);
       // A whole plan's count leaves out the partitions of the tables that it drops.
       const owned = focus
         ? added(added(this.#position.owned, create), drop, -1)
         : added(added(plan.owned, create), dropped, -1);
       this.#position = { ...this.#position, owned, drops: recentDrops(this.#position.drops, nowInSeconds(), dropped) };
+      if (report.error) {
+        // The drops that were made still count. The error itself matters more than a failure to note them.
+        await this.save([], focus ? widened : []).catch(() => {});
+        throw new MetaferryError(report.error.code, report.error.message, report.error.hint);
+      }
+      this.retries.update(retried, pending(report.notices.filter(isUnsettled)));
       this.#hasRun = true;
       return { report, pairs: plan.pairs };
     });

@@ -1,5 +1,7 @@
 import { NO_TALLY, type Position, type Tally } from '../model/position.js';
 import type { Counts } from '../plan/changes.js';
+import { countDrops } from '../plan/guards.js';
+import type { Plan } from '../plan/plan.js';
 
 /** Short enough to forget yesterday's retention, and longer than any wipe takes. */
 const WINDOW_SECONDS = 3600;
@@ -24,4 +26,9 @@ export function recentDrops(drops: Position['drops'], now: number, more: Tally =
   const latest = sumOf([more, ...drops.filter((drop) => drop.at === at)]);
   const earlier = drops.filter((drop) => drop.at !== at && drop.at + BUCKET_SECONDS > now - WINDOW_SECONDS);
   return Object.values(latest).some(Boolean) ? [...earlier, { ...latest, at }] : earlier;
+}
+
+/** As the guards count them: without the partitions that went with their table. */
+export function dropsMade(plan: Plan, applied: Counts): Tally {
+  return { ...applied, partition: Math.min(applied.partition, countDrops(plan).partition) };
 }

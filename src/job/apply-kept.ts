@@ -1,11 +1,10 @@
 import { readAfresh } from '../apply/applying.js';
 import type { Catalog, Login } from '../catalog/catalog.js';
-import type { ObjectKind } from '../model/objects.js';
 import { Comparison } from '../plan/comparison.js';
 import type { Refusal } from '../plan/guards.js';
 import { Notices } from '../plan/notices.js';
 import { countChanges, type Plan } from '../plan/plan.js';
-import { rebase } from '../plan/rebase.js';
+import { type Rebasing, rebase } from '../plan/rebase.js';
 import { type Share, shareOf } from '../plan/shards.js';
 import { closing } from '../support/concurrency.js';
 import { explain, hasCode, invalidInput, MetaferryError } from '../support/errors.js';
@@ -51,15 +50,20 @@ export function applySaved(options: ApplyOptions, onPlan?: PlanListener): Promis
     // What could not be planned was told then.
     const all = { ...plan, notices: [], sourceIsLive: plan.sourceIsLive && !options.skipSourceCheck };
     const part = share ? shareOf(all, share) : all;
-    return applyKept('apply', { facts, plan: part }, options, { onPlan, whole: share === 'first' ? all : undefined });
+    const step = share && { isFirst: share === 'first', of: `${plan.job} ${facts.createdAt}` };
+    return applyKept('apply', { facts: { ...facts, step }, plan: part }, options, {
+      onPlan,
+      whole: share === 'first' ? all : undefined,
+    });
   });
 }
 
 interface Extras {
   readonly onPlan?: PlanListener;
   readonly whole?: Plan;
-  /** Whether the run being undone failed on this object, so that its changing meanwhile is no concern. */
-  readonly wasLeftAlone?: (kind: ObjectKind, name: string) => boolean;
+  readonly wasUntouched?: Rebasing['wasUntouched'];
+  /** A further guard, on what is left to do. */
+  readonly guard?: (rest: Plan) => Refusal[];
 }
 
 /** Does what is left of a plan that was made earlier, unless someone else has changed what it touches. */
@@ -67,7 +71,7 @@ export async function applyKept(
   command: 'apply' | 'undo',
   kept: KeptPlan,
   options: KeptOptions,
-  { onPlan, whole, wasLeftAlone }: Extras,
+  { onPlan, whole, wasUntouched, guard }: Extras,
 ): Promise<SyncReport> {
   const run = new Run(options);
   const address = reach(kept.facts.target, options.target);
@@ -81,8 +85,8 @@ export async function applyKept(
         signal: options.signal,
         capabilities: target.capabilities,
         comparison: new Comparison(kept.facts.comparison, target.capabilities),
+        wasUntouched,
         onChanged(kind, name, how, partition) {
-          if (wasLeftAlone?.(kind, partition === undefined ? name : `${name}/${partition}`)) return;
           const remark = { type: 'conflict', code: 'target-changed', message: `${how} after ${since}` } as const;
           if (partition === undefined) changed.add(kind, name, remark);
           else changed.addForPartition(name, partition, remark);
@@ -95,7 +99,7 @@ export async function applyKept(
     const mend = command === 'undo' ? 'Pass --skip-changed to restore the rest.' : 'Make a new plan.';
     const refusals: Refusal[] =
       names.length === 0 || options.skipChanged
-        ? []
+        ? (guard?.(plan) ?? [])
         : [{ code: 'target-changed', message: `${listSome(names)} changed in the target after ${since}. ${mend}` }];
     const facts = {
       ...kept.facts,

@@ -14,7 +14,7 @@ import { factsOf, readLosses } from './carry-out.js';
 import type { SyncOptions } from './options.js';
 import { optionsDigest } from './options-digest.js';
 import { type Job, Pipeline } from './pipeline.js';
-import { type KeptPlan, readPlan, writePlan } from './records/plan-file.js';
+import { type KeptPlan, readPlan, requireFreeForPlan, writePlan } from './records/plan-file.js';
 import type { SyncReport } from './reports.js';
 import { plannedReport } from './summary.js';
 import { dropLimitOf, judge, withBothSides } from './sync.js';
@@ -24,6 +24,7 @@ export async function savePlan(job: Job, location: string, shard?: Shard): Promi
   const [pipeline, limit] = [new Pipeline(job), dropLimitOf(job)];
   const { run } = pipeline;
   const { store, name } = await openFile(location);
+  await requireFreeForPlan(store, name);
   return withBothSides(job, run, async (source, target, spool) => {
     const made = await pipeline.plan({
       source,
@@ -77,6 +78,7 @@ export async function mergeShards(
   { maxDrop }: Pick<SyncOptions, 'maxDrop'>,
 ): Promise<SyncReport> {
   const { store, name } = await openFile(output);
+  await requireFreeForPlan(store, name);
   return closing(new Spool(), async (spool) => {
     const parts: KeptPlan[] = [];
     for (const location of locations) parts.push(await loadPlan(location, spool));

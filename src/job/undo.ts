@@ -1,4 +1,7 @@
+import { ACTIONS, totalOf } from '../plan/changes.js';
+import type { Refusal } from '../plan/guards.js';
 import { invert } from '../plan/invert.js';
+import { countChanges, type Plan } from '../plan/plan.js';
 import { openStore } from '../storage/open.js';
 import type { Store } from '../storage/store.js';
 import { isRecord } from '../support/collections.js';
@@ -38,7 +41,7 @@ export async function runUndo(
   onPlan?: PlanListener,
 ): Promise<SyncReport> {
   const run = await findRun(await openStore(options.run ?? defaultPlace(), options.storeDefaults));
-  const failed = await readFailures(run);
+  const untouched = await readUntouched(run);
   return closing(new Spool(), async (spool) => {
     const { plan, facts } = await readPlan(run, PLAN_FILE, spool);
     const target = {
@@ -46,37 +49,63 @@ export async function runUndo(
       ...(typeof options.target === 'string' ? { address: options.target } : options.target),
     };
     const inverse = { plan: invert(plan), facts: { ...facts, source: { label: run.label, address: run.label } } };
-    return applyKept(
-      'undo',
-      inverse,
-      { ...options, target },
-      { onPlan, wasLeftAlone: (kind, name) => failed.has(`${kind} ${name}`) },
-    );
+    const wasUntouched =
+      untouched.size > 0 ? (kind: string, name: string) => untouched.has(`${kind} ${name}`) : undefined;
+    const guard = options.run === undefined ? (rest: Plan) => requireNamed(run, plan, rest) : undefined;
+    return applyKept('undo', inverse, { ...options, target }, { onPlan, wasUntouched, guard });
   });
 }
 
-/** An undo is passed over unless it is named, so that running one twice does not take it back. */
+/** The default place holds the runs of every job, so its newest may not be the one that was meant. */
+function requireNamed(run: Store, plan: Plan, inverse: Plan): Refusal[] {
+  const [drops, owned] = [countChanges(inverse).drop.table, plan.owned.table + countChanges(plan).create.table];
+  if (drops <= Math.max(1, owned / 4)) return [];
+  return [
+    {
+      code: 'max-drop',
+      message: `Undoing the newest run drops ${drops} of the ${owned} tables of ${plan.job}. If that is intended, name the run: metaferry undo ${run.label}`,
+    },
+  ];
+}
+
+/** An undo is passed over unless it is named, so that running one twice does not take it back. A shard stands for its whole plan. */
 async function findRun(place: Store): Promise<Store> {
+  let shard: { readonly run: Store; readonly of: string } | undefined;
   for (const run of await runFolders(place)) {
-    if (!(await run.list()).files.includes(PLAN_FILE)) continue;
-    if (run === place || (await readHeading(run, PLAN_FILE)).command !== 'undo') return run;
+    const { files } = await run.list();
+    if (!files.includes(PLAN_FILE)) continue;
+    if (run === place) return run;
+    const { command, step } = await readHeading(run, PLAN_FILE);
+    if (step?.isFirst && step.of === (shard ?? step).of) return run;
+    if (shard || command === 'undo') continue;
+    const summary = files.includes(SUMMARY_FILE) ? await readSummary(run) : undefined;
+    if (step) shard = { run, of: step.of };
+    else if (summary?.status !== 'partial' || !summary.applied || totalOf(summary.applied) > 0) return run;
   }
+  if (shard)
+    throw invalidInput(
+      `${shard.run.label} is one shard's run, and the records of its "--shard first" are not beside it.`,
+      "Name those, or this shard's own folder.",
+    );
   throw invalidInput(
     `${place.label} holds no records of a run that wrote anything.`,
     'List the runs with "metaferry runs".',
   );
 }
 
-/** This also checks every file that the summary names. */
-async function readFailures(run: Store): Promise<Set<string>> {
+/** The objects on which the run plainly failed. This also checks every file that the summary names. */
+async function readUntouched(run: Store): Promise<Set<string>> {
   const { files } = await run.list();
   const checksums = files.includes(SUMMARY_FILE) ? (await readSummary(run)).files : {};
-  const failed = new Set<string>();
+  const [failed, touched] = [new Set<string>(), new Set<string>()];
   for (const name of new Set([...files.filter((file) => OBJECTS_FILE.test(file)), ...Object.keys(checksums)])) {
     await readObjectLines(run, name, checksums[name], (text) => {
-      const line = text.includes('"isSuccess":false') ? parseJson(text) : undefined;
-      if (isRecord(line)) failed.add(`${line.itemType} ${line.itemName}`);
+      // A partition has one line, and there may be millions. A table that is replaced has two.
+      const line =
+        text.startsWith('{"itemType":"partition"') && text.includes('"isSuccess":true') ? undefined : parseJson(text);
+      if (isRecord(line) && ACTIONS.some((action) => action === line.diffResult))
+        (line.isSuccess || line.inDoubt ? touched : failed).add(`${line.itemType} ${line.itemName}`);
     });
   }
-  return failed;
+  return new Set([...failed].filter((object) => !touched.has(object)));
 }

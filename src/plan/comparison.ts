@@ -85,11 +85,20 @@ export class Comparison {
     return differences(current, wanted, comparesTime ? this.#ignoredButCreateTime : this.#ignored).length === 0;
   }
 
-  /** `wanted`, with the target's present values of the parameters that are not compared. */
-  keepingIgnored<T extends Comparable>(current: T, wanted: T): T {
-    if (!current.parameters || !wanted.parameters) return wanted;
+  /** What to write for a change planned earlier: `after`, with the target's present values of whatever the plan has no say in. */
+  keepingUnplanned<T extends Comparable>(current: T, before: T | undefined, after: T): T {
+    const unplanned = (Object.keys(SERVER_SET.defaults) as (keyof T)[]).filter(
+      (field) => !before?.[field] && !after[field],
+    );
     const isTheTargets = (key: string): boolean => this.#isKept(key) && !isMarker(key);
-    return { ...wanted, parameters: { ...wanted.parameters, ...filterParameters(current.parameters, isTheTargets) } };
+    return {
+      ...after,
+      ...Object.fromEntries(unplanned.map((field) => [field, current[field]])),
+      ...(unplanned.includes('owner') && { ownerType: current.ownerType }),
+      ...(current.parameters && {
+        parameters: { ...after.parameters, ...filterParameters(current.parameters, isTheTargets) },
+      }),
+    };
   }
 
   /** `reconcile` for the many: each pair of storages is compared once, and what is plainly equal not at all. */

@@ -15,7 +15,7 @@ export type DropLimit = { readonly count: number } | { readonly percent: number 
 const DEFAULT_PERCENT = { table: 25, partition: 50, function: 25 } as const;
 
 /** In a large catalog, one table's partitions are a small share of all, so a table that loses all of these is judged alone. */
-const MANY_PARTITIONS = 20;
+export const MANY_PARTITIONS = 20;
 
 export function parseDropLimit(limit: string | number): DropLimit {
   const [, count, percent] = /^(?:(\d+)|(\d+(?:\.\d+)?)\s*%)$/.exec(String(limit).trim()) ?? [];
@@ -49,9 +49,7 @@ export function checkGuards(plan: Plan, limit: DropLimit | undefined, history?: 
       'Check the address, and what the login may see.';
     return [{ code: 'empty-source', message }];
   }
-  const emptied = plan.tables.filter(
-    ({ emptiesTable, change }) => emptiesTable && (change.partitions?.drop ?? 0) >= MANY_PARTITIONS,
-  );
+  const emptied = plan.tables.filter(({ emptiesTable }) => emptiesTable);
   if (!limit && emptied.length > 0) {
     const names = listSome(emptied.map(({ change }) => change.name));
     const message = `The plan drops every partition of ${names}. If that is intended, pass --max-drop ${drop.partition}.`;

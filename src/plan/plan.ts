@@ -47,7 +47,7 @@ export interface TableStep {
   readonly write: Change['action'] | 'none';
   readonly tables: Spooled<Transition<Table>>;
   readonly pages: PartitionPages;
-  /** The table stays, and loses every partition. */
+  /** The table stays, and loses every one of many partitions. */
   readonly emptiesTable?: boolean;
   /** For a view: the tables and views that it reads, as `database.name` in the target. */
   readonly reads?: readonly string[];

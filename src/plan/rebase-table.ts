@@ -30,7 +30,7 @@ export async function rebaseTable(step: TableStep, spool: Spool, rebasing: Rebas
     write === 'none'
       ? current
       : stays && planned.after
-        ? comparison.keepingIgnored(stays, planned.after)
+        ? comparison.keepingUnplanned(stays, planned.before, planned.after)
         : planned.after;
   const { changes, pages } = await rebasePartitions(step, after, stays, spool, rebasing);
   const changesPartitions = changes.create + changes.update + changes.drop + lost > 0;
@@ -95,7 +95,7 @@ async function countLost(step: TableStep, table: Table, spool: Spool, rebasing: 
   for (const [someExpected = [], someFound = []] of PartitionSet.rounds([expected, found])) {
     const befores = new Map(someExpected.map((partition) => [partitionKey(partition), partition]));
     for (const current of someFound) {
-      const before = befores.get(partitionKey(current));
+      const before = wasUntouched(step, table, current, rebasing) ? undefined : befores.get(partitionKey(current));
       const standing = before
         ? partitionStanding(current, { before }, rebasing)
         : { changed: 'someone else created it' };
@@ -110,6 +110,20 @@ async function countLost(step: TableStep, table: Table, spool: Spool, rebasing: 
     }
   }
   return isUntouched ? found.size : undefined;
+}
+
+function wasUntouched(
+  { change }: TableStep,
+  table: Table | undefined,
+  { values }: Partition,
+  rebasing: Rebasing,
+): boolean {
+  return (
+    rebasing.wasUntouched?.(
+      'partition',
+      `${change.renamedFrom ?? change.name}/${partitionName(table?.partitionKeys ?? [], values)}`,
+    ) ?? false
+  );
 }
 
 function partitionStanding(
@@ -158,7 +172,9 @@ async function rebasePartitions(
     const currents = new Map(found.map((partition) => [partitionKey(partition), partition]));
     for (const [index, subject] of subjects.entries()) {
       const [now, before, after] = [currents.get(partitionKey(subject)), befores[index], afters[index]];
-      const standing = partitionStanding(now, { before, after }, rebasing);
+      const standing = wasUntouched(step, table, subject, rebasing)
+        ? 'done'
+        : partitionStanding(now, { before, after }, rebasing);
       if (typeof standing === 'object')
         rebasing.onChanged(
           'partition',
@@ -170,7 +186,7 @@ async function rebasePartitions(
       else if (now && after)
         builder.update(
           now,
-          comparison.keepingIgnored(now, after),
+          comparison.keepingUnplanned(now, before, after),
           comparison.reconcilePartition(now, after).differences,
         );
       else builder.add(after ? 'create' : 'drop', now ?? subject);

@@ -21,6 +21,8 @@ import { standingOf } from './standing.js';
 export interface Rebasing extends Reading {
   readonly comparison: Comparison;
   readonly capabilities: Capabilities;
+  /** For an undo: whether the run is known not to have changed this object. A partition's name is `table/key=value`. */
+  readonly wasUntouched?: (kind: ObjectKind, name: string) => boolean;
   /** Hears of each object that is neither as the plan found it nor as it would leave it. Those are left out. */
   onChanged(kind: ObjectKind, name: string, how: string, partition?: string): void;
 }
@@ -35,10 +37,12 @@ export async function rebase(plan: Plan, rebasing: Rebasing): Promise<Plan> {
     (await findDatabases(rebasing.target, [...names])).map((database) => [database.name, database]),
   );
   const databases = plan.databases.flatMap((step): DatabaseStep[] => {
+    if (rebasing.wasUntouched?.('database', step.change.name)) return [];
     const current = found.get(step.change.name);
     const standing = standingOf(rebasing.comparison, current, step);
     if (typeof standing === 'object') rebasing.onChanged('database', step.change.name, standing.changed);
-    const after = current && step.after ? rebasing.comparison.keepingIgnored(current, step.after) : step.after;
+    const after =
+      current && step.after ? rebasing.comparison.keepingUnplanned(current, step.before, step.after) : step.after;
     return standing === 'due' ? [{ ...step, before: current, after }] : [];
   });
   const willExist = (name: string): boolean => found.has(name) || databases.some(({ change }) => change.name === name);
@@ -46,6 +50,7 @@ export async function rebase(plan: Plan, rebasing: Rebasing): Promise<Plan> {
   const tables = new Map<TableStep, TableStep | undefined>();
   await forEachConcurrently(plan.tables, rebasing.concurrency, async (step) => {
     throwIfInterrupted(rebasing.signal);
+    if (rebasing.wasUntouched?.('table', step.change.renamedFrom ?? step.change.name)) return;
     if (willExist(step.database) || step.write === 'drop')
       tables.set(step, await rebaseTable(step, plan.spool, rebasing));
     else rebasing.onChanged('table', step.change.name, 'its database is missing');
@@ -72,11 +77,10 @@ async function rebaseFunctions(
   const isInPlan = (name: string): boolean => group.steps.some(({ before, after }) => (before ?? after)?.name === name);
   const owned = new Set([...claimed.filter((name) => !isInPlan(name)), ...(group.owned ?? [])]);
   const steps = group.steps.filter((step: FunctionStep) => {
-    const standing = standingOf(
-      rebasing.comparison,
-      currents.find(({ name }) => name === (step.before ?? step.after)?.name),
-      step,
-    );
+    const current = currents.find(({ name }) => name === (step.before ?? step.after)?.name);
+    const standing = rebasing.wasUntouched?.('function', step.change.name)
+      ? 'done'
+      : standingOf(rebasing.comparison, current, step);
     if (typeof standing === 'object') rebasing.onChanged('function', step.change.name, standing.changed);
     if (standing === 'done') recordOwner(owned, step);
     return standing === 'due';

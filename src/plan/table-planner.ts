@@ -9,6 +9,7 @@ import { Fitter } from '../rewrite/fitter.js';
 import { tablesReadBy } from '../rewrite/view-text.js';
 import type { LocationPair, Notice, PartitionChanges } from './changes.js';
 import { keepingStatistics } from './comparison.js';
+import { MANY_PARTITIONS } from './guards.js';
 import { Notices } from './notices.js';
 import { type PartitionPlan, planPartitions } from './partition-planner.js';
 import { NO_PAGES, type TableStep } from './plan.js';
@@ -86,6 +87,9 @@ export async function planTable(
     planning.locations.set(pair.source, pair.target);
   if (write === 'none' && !partitionsChange) return undefined;
   const changes = partitions?.changes ?? NO_PARTITION_CHANGES;
+  const mayEmpty = changes.create === 0 && changes.drop >= MANY_PARTITIONS;
+  const held =
+    mayEmpty && current && subject.only ? await countPartitions(planning.target, current) : partitions?.inTarget;
   return {
     change: {
       kind: 'table',
@@ -103,7 +107,7 @@ export async function planTable(
     tables: planning.spool.put({ before: current, after }),
     pages: partitions?.pages ?? NO_PAGES,
     reads: write !== 'none' && isView(after) ? tablesReadBy(after) : undefined,
-    emptiesTable: !subject.only && changes.create === 0 && changes.drop > 0 && changes.drop === partitions?.inTarget,
+    emptiesTable: mayEmpty && changes.drop === held,
   };
 }
 

@@ -115,7 +115,14 @@ const CAUSES = new Map([
 
 function failure(verb: string, path: string, error: unknown): MetaferryError {
   const cause = CAUSES.get(systemCode(error) ?? '');
-  if (cause) return invalidInput(`Cannot ${verb} ${path}: ${cause}.`, 'Check the path.');
+  const isFile = verb === 'list' && systemCode(error) === 'ENOTDIR';
+  if (cause)
+    return invalidInput(
+      `Cannot ${verb} ${path}: ${cause}.`,
+      isFile
+        ? 'Snapshots and records are folders. A saved plan is for "show FILE" and "apply FILE".'
+        : 'Check the path.',
+    );
   const isFull = systemCode(error) === 'ENOSPC';
   return new MetaferryError('storage', `Cannot ${verb} ${path}: ${isFull ? 'the disk is full' : messageOf(error)}.`);
 }

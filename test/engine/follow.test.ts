@@ -14,7 +14,7 @@ import { perform } from '../conformance/replication-scenarios.js';
 import { startGlue } from '../stand-ins/glue.js';
 import { loggedMetastore } from '../stand-ins/logged-metastore.js';
 import { cli, json, newSqlite, put, readTable, scratch, snapshotOf, tableNames } from '../support/catalogs.js';
-import { catalog, columns, partitioned, table } from '../support/objects.js';
+import { catalog, columns, numbers, partitioned, table } from '../support/objects.js';
 import { sqliteQuery } from '../support/sqlite.js';
 import { eventually } from '../support/waiting.js';
 
@@ -341,5 +341,56 @@ describe('events', () => {
       }),
       { seed: 1, numRuns: 2000 },
     );
+  });
+});
+
+test("a retry reads the snapshot that was last compared, not the follower's first", async () => {
+  const [parent, target, stop] = [scratch(), newSqlite(), new AbortController()];
+  await snapshotOf(catalog(table('shop.a')), { parent });
+  const log = [];
+  const running = follow({
+    source: parent,
+    target,
+    prune: true,
+    compareEvery: 3,
+    signal: stop.signal,
+    onLog: (event) => log.push(event),
+  });
+  await eventually(() => expect(log.map(({ event }) => event)).toContain('applied'));
+  const broken = [{ values: ['good'] }, { values: ['too', 'many'] }];
+  await snapshotOf(catalog(table('shop.a'), partitioned('shop.later', broken)), { parent });
+  await eventually(() => expect(log.filter(({ event }) => event === 'failure').length).toBeGreaterThan(1));
+  stop.abort();
+  expect((await running).applied.drop).toMatchObject({ table: 0, partition: 0 });
+});
+
+test('a comparison under other options that is cut short leaves no position to resume from', async () => {
+  const { author, target, catchUp } = await started('a b c d e f');
+  await catchUp();
+  const stop = new AbortController();
+  const mistaken = {
+    source: author.address,
+    target,
+    name: 'replica',
+    policies: ['shop'],
+    mapLocations: [{ from: 's3://lake', to: 's3://typo' }],
+  };
+  await follow({
+    ...mistaken,
+    signal: stop.signal,
+    onProgress: ({ phase, done }) => phase === 'applying' && done > 2 && stop.abort(),
+  });
+  expect((await catchUp()).comparisons).toBe(1);
+  expect(sqliteQuery(target, `SELECT 1 FROM SDS WHERE LOCATION LIKE '%typo%'`)).toEqual([]);
+});
+
+test('one event that empties a table of many partitions is held', async () => {
+  const { author, catchUp } = await started('');
+  await put(author.address, catalog(partitioned('shop.small', numbers(25)), partitioned('shop.large', numbers(200))));
+  await catchUp('--prune');
+  for (const day of numbers(25)) await author.dropPartition('shop.small', day);
+  expect(await catchUp('--prune')).toMatchObject({
+    code: 3,
+    refusals: [{ message: expect.stringContaining('every partition of shop.small') }],
   });
 });

@@ -90,6 +90,19 @@ describe('a saved plan', () => {
     expect(await tableNames(target)).toContain('shop.prices');
   });
 
+  test('replaces no file but a plan, and a report none but a page', async () => {
+    const [source, target] = [await snapshotOf(SHOP), await put(newSqlite(), catalog(table('shop.theirs')))];
+    const [catalogFile, file] = [target.slice('sqlite:'.length), newFile()];
+    const codes = [];
+    for (const flags of [
+      ['-o', catalogFile],
+      ['-o', file, '--report', catalogFile],
+      ['-o', file],
+    ])
+      codes.push((await cli('plan', source, target, ...flags)).code);
+    expect([codes, await tableNames(target)]).toEqual([[1, 1, 0], ['shop.theirs']]);
+  });
+
   test('is not written when a guard refuses it', async () => {
     const [target, file] = [newSqlite(), newFile()];
     await cli('sync', await snapshotOf(SHOP), target);
@@ -169,6 +182,39 @@ describe('records', () => {
       expect(await tableNames(target)).toHaveLength(6);
     },
   );
+
+  test('do not undo what the run failed to do, and a run that did nothing is not the newest', async () => {
+    const [target, place] = [newSqlite(), scratch()];
+    const run = async (days, ...flags) =>
+      json('sync', await snapshotOf(catalog(partitioned('shop.visits', days))), target, ...flags);
+    await run(['1'], '--records', place);
+    sqliteQuery(target, `CREATE TRIGGER refuse BEFORE INSERT ON PARTITIONS BEGIN SELECT RAISE(ABORT, 'no'); END`);
+    const failed = await run(['1', '2'], '--records', place);
+    sqliteQuery(target, 'DROP TRIGGER refuse');
+    expect(changes(await json('undo', place, '--dry-run'))).toEqual(['drop shop', 'drop shop.visits']);
+    await run(['1', '2']);
+    expect([failed.code, ...changes(await json('undo', failed.records))]).toEqual([4]);
+  });
+
+  test('leave alone a field that someone has filled in since', async () => {
+    const target = newSqlite();
+    const run = async (parameters) =>
+      json('sync', await snapshotOf(catalog(table('shop.items', { owner: undefined, parameters }))), target);
+    const { records } = await run({}).then(() => run({ added: 'yes' }));
+    sqliteQuery(target, `UPDATE TBLS SET OWNER = 'them'`);
+    expect(changes(await json('undo', records))).toEqual(['update shop.items']);
+    expect(sqliteQuery(target, 'SELECT OWNER FROM TBLS')).toEqual([{ OWNER: 'them' }]);
+  });
+
+  test('of a large first copy are undone only when they are named; those of a shard mean its whole plan', async () => {
+    const [target, file] = [newSqlite(), newFile()];
+    await cli('plan', await snapshotOf(SHOP), target, '-o', file);
+    for (const share of ['first', '1/2', '2/2', 'last']) await cli('apply', file, '--shard', share);
+    const { code, refusals } = await json('undo');
+    expect([code, refusals[0].message]).toEqual([3, expect.stringContaining('drops 6 of the 6 tables')]);
+    expect((await cli('undo', refusals[0].message.split(' ').at(-1))).code).toBe(0);
+    expect(await tableNames(target)).toEqual([]);
+  });
 
   test('are bounded by count, age and size, and nothing else is deleted', async () => {
     const place = scratch();

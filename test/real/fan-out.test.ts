@@ -27,7 +27,7 @@ async function account(id) {
   const [sns, sqs] = [SNS, SQS].map(
     (Client) => new Client({ region: REGION, credentials, useQueueUrlAsEndpoint: false }),
   );
-  /** moto delivers only to subscriptions that the topic's own account has made. */
+
   const subscribe = (TopicArn, { arn: Endpoint }, isRaw) =>
     sns.subscribe({ TopicArn, Protocol: 'sqs', Endpoint, Attributes: { RawMessageDelivery: String(isRaw) } });
   const queue = async (QueueName, Attributes = {}) => {
@@ -153,10 +153,8 @@ beforeAll(async () => {
       view(`d${number}.v`, `SELECT * FROM d5.t5 JOIN ${number < 4 ? `d${Number(number) + 1}.v` : 'd6.t6'} USING (id)`),
     );
     await put(source.glue, catalog(...tables, ...views));
-    Object.assign(source, {
-      prefix,
-      inbox: await consumer.queue(`${prefix}notices`),
-    });
+    // moto's SNS delivers only within an account, so the consumer's queue has to lie in the source's.
+    Object.assign(source, { prefix, inbox: await source.queue(`${prefix}notices`) });
     await source.subscribe(source.notices, source.inbox, source === parts);
   }
   await put(consumer.glue, catalog(table('sales_d0.local')));

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { NameMap } from '../../src/rewrite/name-map.js';
@@ -85,4 +86,22 @@ test('any text is rewritten or refused, and is never changed by a mapping that d
     }
   };
   fc.assert(fc.property(text, isSound), { seed: 7, numRuns: 5000 });
+});
+
+// Trino 434 wrote this view. It ran the rewritten one, with the original databases gone, and got the same rows.
+test('rewrites a view that a real Trino wrote', () => {
+  const written = readFileSync('test/fixtures/trino-434-view.txt', 'utf8').trim();
+  const definition = (text) => JSON.parse(Buffer.from(text.split(' ')[3], 'base64'));
+  const { view: copy } = rewriteView(
+    view('logs.totals', written),
+    new NameMap({ databasePrefix: 'a_', tablePrefix: 'x_' }),
+  );
+  const { originalSql, ...rest } = definition(written);
+  expect(definition(copy.viewOriginalText)).toEqual({
+    ...rest,
+    schema: 'a_shop',
+    originalSql: originalSql
+      .replace('lake."logs".hits', 'lake."a_logs".x_hits hits')
+      .replace('(orders\n', '(x_orders orders\n'),
+  });
 });

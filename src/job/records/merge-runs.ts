@@ -3,7 +3,15 @@ import { writeFile } from '../../storage/files.js';
 import { openStore } from '../../storage/open.js';
 import { invalidInput } from '../../support/errors.js';
 import { readHeading } from './plan-file.js';
-import { objectsFile, PLAN_FILE, readObjectLines, readSummary, type Summary, writeSummary } from './run-folder.js';
+import {
+  objectsFile,
+  PLAN_FILE,
+  readObjectLines,
+  readSummary,
+  SUMMARY_FILE,
+  type Summary,
+  writeSummary,
+} from './run-folder.js';
 import { runFolders } from './runs.js';
 
 /** Of several statuses, the whole has the one that stands last here. */
@@ -12,15 +20,20 @@ const BY_GRAVITY: readonly Summary['status'][] = ['done', 'partial', 'refused', 
 /** Adds the outcomes of the shards' runs to the records of `apply --shard first`, which hold the whole plan. */
 export async function mergeRuns(into: string, places: readonly string[]): Promise<Summary> {
   const whole = await openStore(into);
-  const { planned } = await readHeading(whole, PLAN_FILE);
+  const { planned, step } = await readHeading(whole, PLAN_FILE);
+  if (!step?.isFirst) throw invalidInput(`${whole.label} is not the run of an "apply --shard first".`);
   const summaries = [await readSummary(whole)];
   const [first] = summaries as [Summary];
   const files = { ...first.files };
   for (const place of places) {
     for (const run of await runFolders(await openStore(place))) {
+      const { files: present } = await run.list();
+      const theirs = present.includes(PLAN_FILE)
+        ? (await readHeading(run, PLAN_FILE)).step
+        : { isFirst: false, of: step.of };
+      // A shard that was killed has no summary; the run that finished its work has.
+      if (theirs?.of !== step.of || theirs.isFirst || !present.includes(SUMMARY_FILE)) continue;
       const summary = await readSummary(run);
-      if (summary.job !== undefined && summary.job !== first.job)
-        throw invalidInput(`${run.label} is a run of the job ${summary.job}, and ${whole.label} one of ${first.job}.`);
       if (Object.values(summary.files).some((checksum) => Object.values(first.files).includes(checksum))) continue;
       summaries.push(summary);
       for (const [name, checksum] of Object.entries(summary.files)) {

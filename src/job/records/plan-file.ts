@@ -27,6 +27,8 @@ export interface PlanFacts extends Setting {
   readonly source: StoredAddress;
   readonly target: StoredAddress;
   readonly comparison: ComparisonOptions;
+  /** For the records of `apply --shard`. `of` is equal for the steps of one plan, and the first holds all of it. */
+  readonly step?: { readonly isFirst: boolean; readonly of: string };
   /** For one shard's plan, which the guards have not judged. `options` is a digest that all the shards share. */
   readonly shard?: Shard & { readonly options: string; readonly maxDrop?: string | number };
 }
@@ -87,6 +89,18 @@ function* pieces({ facts, plan }: KeptPlan): Generator<string | Buffer> {
       for (const page of pages[key] ?? []) yield* spooled(key, page);
     for (const { before, after } of pages.update) yield* [...spooled('before', before), ...spooled('after', after)];
   }
+}
+
+/** `-o` with a slip of the hand must not replace a catalog or a job file. */
+export async function requireFreeForPlan(store: Store, path: string): Promise<void> {
+  if (/\.html?$/i.test(path))
+    throw invalidInput(`A plan is no web page, so it cannot be ${path}.`, 'Give that name to --report.');
+  const hasBytes = async (): Promise<boolean> => {
+    for await (const _ of store.read(path)) return true;
+    return false;
+  };
+  if (!(await hasBytes().catch(() => false)) || (await readHeading(store, path).then(Boolean, () => false))) return;
+  throw invalidInput(`${placeOf(store, path)} exists, and is not a plan.`, 'Name another file, or delete that one.');
 }
 
 /** The first line alone, unchecked: enough to list a run. */

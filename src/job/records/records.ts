@@ -1,4 +1,4 @@
-import type { Journal } from '../../apply/journal.js';
+import type { Failure, Journal } from '../../apply/journal.js';
 import { getPage } from '../../catalog/partition-pages.js';
 import { partitionName } from '../../model/names.js';
 import type { ObjectKind } from '../../model/objects.js';
@@ -24,6 +24,8 @@ interface Line {
   readonly errorMsg?: string;
   /** Whether the target was changed. */
   readonly applied: boolean;
+  /** It failed, and may still have changed the target. */
+  readonly inDoubt?: true;
 }
 
 /** One run's folder: its plan, which is written first; a line for each object that it changed or failed on; and last, a summary. */
@@ -50,9 +52,18 @@ export class Records implements Journal {
     return writePlan(this.#store, PLAN_FILE, kept);
   }
 
-  written(action: Action, kind: ObjectKind, name: string, failure?: string): void {
+  written(action: Action, kind: ObjectKind, name: string, failure?: Failure): void {
     const isSuccess = failure === undefined;
-    this.#add({ itemType: kind, itemName: name, diffResult: action, isSuccess, errorMsg: failure, applied: isSuccess });
+    const inDoubt = failure?.isPartial || failure?.error.code === 'outcome-unknown' || undefined;
+    this.#add({
+      itemType: kind,
+      itemName: name,
+      diffResult: action,
+      isSuccess,
+      errorMsg: failure && explain(failure.error),
+      applied: isSuccess,
+      inDoubt,
+    });
   }
 
   readonly problem = ({ kind, name, type, message, partitions = [] }: Notice): void => {
