@@ -244,20 +244,25 @@ test('as a service: metrics, a reloaded policy, a broken file, SIGHUP and SIGTER
   const holds = (...names) =>
     eventually(async () => expect(await tableNames(target)).toEqual(names.map((name) => `shop.${name}`)));
   await holds('a');
-  write('shop.[b, c]');
+  write('shop.[b, c, d, e]');
   await holds('b');
+  // A job is fallen back on only once it has shown that it works, by finishing a batch.
+  await happen('c');
+  await holds('b', 'c');
+  await happen('d');
+  await holds('b', 'c', 'd');
   for (const [index, policy] of ["shop.'(", 'absent'].entries()) {
     write(policy);
     child.kill('SIGHUP');
-    await eventually(() => expect(log.match(/reload-failed/g)).toHaveLength(index + 1));
+    await eventually(() => expect(log.match(/reload-failed/g), log).toHaveLength(index + 1));
   }
-  await happen('c');
-  await holds('b', 'c');
+  await happen('e');
+  await holds('b', 'c', 'd', 'e');
   const url = /http:\/\/127\.0\.0\.1:\d+/.exec(log)[0];
   expect((await fetch(`${url}/healthz`)).status).toBe(200);
   await eventually(async () =>
     expect(await (await fetch(`${url}/metrics`)).text()).toContain(
-      'metaferry_changes_total{name="replica",action="create",kind="table"} 3',
+      'metaferry_changes_total{name="replica",action="create",kind="table"} 5',
     ),
   );
   child.kill('SIGTERM');

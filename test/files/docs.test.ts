@@ -14,7 +14,7 @@ import { catalog, columns, partitioned } from '../support/objects.js';
 
 const ROOT = process.cwd();
 const PAGES = ['README.md', ...readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []))];
-const SERVER = /^(mysql|postgres|thrift|glue|dlf):\/\//;
+const SERVER = /^(mysql|postgres|thrift|glue|dlf):\/\/|^(SOURCE|TARGET)$/;
 /** What needs a cloud, or a particular earlier day, is only parsed. */
 const BEYOND_REACH = /^(s3|oss|arn|https):|\d{4}(-\d\d){5}/;
 

@@ -12,7 +12,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { cloudClients, startMoto } from '../servers/moto.js';
 import { run } from '../servers/processes.js';
-import { cli, json, newSqlite, put, readTable, scratch, tableNames, withWriter } from '../support/catalogs.js';
+import { cli, json, newSqlite, put, scratch, tableNames, withWriter } from '../support/catalogs.js';
 import { catalog, numbers, partitioned, table, view } from '../support/objects.js';
 import { meddlingProxy } from '../support/proxy.js';
 
@@ -218,7 +218,8 @@ test('a change and a drop, which a consumer that was down gets out of order and 
     update: { table: 0, partition: 0 },
     drop: { table: 1 },
   });
-  expect(await differences(sales)).toMatchObject([{ action: 'drop', name: 'sales_d0.local' }]);
+  // The consumer's own database and table are as it made them.
+  expect((await differences(sales)).map(({ name }) => name)).toEqual(['sales_d0', 'sales_d0.local']);
   expect(await differences(parts)).toEqual([]);
 });
 
@@ -246,7 +247,10 @@ test('a damaged snapshot, a malformed notice and a foreign one fail alone, chang
     'invalid-input',
     'invalid-input',
   ]);
-  expect((await readTable(consumer.glue, 'sales_d1.t1')).partitions).toHaveLength(3);
+  expect(
+    (await moto.boto('glue', 'get_partitions', { DatabaseName: 'sales_d1', TableName: 't1' }, REGION, consumer.env))
+      .Partitions,
+  ).toHaveLength(3);
   expect(
     (await moto.boto('s3', 'list_objects_v2', { Bucket: 'catalogs', Prefix: 'sales_/', Delimiter: '/' }))
       .CommonPrefixes,
