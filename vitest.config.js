@@ -9,5 +9,6 @@ export default defineConfig({
     exclude: ['test/real/**'],
     testTimeout: 120_000,
     hookTimeout: 60_000,
+    maxWorkers: 2,
   },
 });

@@ -86,7 +86,7 @@ export async function writeSnapshot(location, { tables, partitions }, more = 0) 
   }
   const objects = ['database', 'table', 'partition'];
   const manifest = await writer.finish({
-    sourceIdentities: ['bench'],
+    sourceIdentities: ['bench-0123456789ab'],
     scope: { objects, complete: objects },
     failures: [],
   });

@@ -11,10 +11,15 @@ export function benchmarkSql(engine, { scratch, size, rounds }) {
       await database.filled('source', size),
       await database.filled('bare', { ...size, partitions: 0 }),
     ];
-    const sync = (from, ...flags) => metaferry(['sync', from, database.address('target'), '--name', 'bench', ...flags]);
+    const sync = (from, ...flags) =>
+      database.settle().then(() => metaferry(['sync', from, database.address('target'), '--name', 'bench', ...flags]));
     const runs = { dump: [], restore: [], unrecorded: [], copy: [], idle: [], update: [], drop: [], exported: [] };
     // Each round does everything once, so that a machine whose speed drifts treats all alike.
     for (let round = 0; round < rounds; round++) {
+      rmSync(join(scratch, 'snapshots'), { recursive: true, force: true });
+      await database.settle();
+      runs.exported.push(await metaferry(['export', source, join(scratch, 'snapshots')]));
+      requireEqual('Partitions exported', runs.exported[round].report.counts.partition, total);
       runs.dump.push(await database.dump('source'));
       runs.restore.push(await database.restore('target'));
       requireEqual('Partitions restored', await database.count('target'), total);
@@ -28,9 +33,6 @@ export function benchmarkSql(engine, { scratch, size, rounds }) {
       requireEqual('Partitions updated', runs.update[round].report.applied.update.partition, total);
       runs.drop.push(await sync(bare, '--map-location', 's3://lake=s3://moved', '--prune', '--max-drop', '100%'));
       requireEqual('Partitions left', await database.count('target'), 0);
-      rmSync(join(scratch, 'snapshots'), { recursive: true, force: true });
-      runs.exported.push(await metaferry(['export', source, join(scratch, 'snapshots')]));
-      requireEqual('Partitions exported', runs.exported[round].report.counts.partition, total);
     }
     const { dump, restore, unrecorded, copy, idle, update, drop, exported } = Object.fromEntries(
       Object.entries(runs).map(([name, all]) => [name, median(all)]),

@@ -1,5 +1,7 @@
 // A database server with metastores in it, and its own tools' dump and restore, against which metaferry is measured.
+import { cpus } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { METASTORE_TABLES } from '../dist/backends/hive-sql/tables.js';
 import {
   addressOf,
@@ -32,6 +34,14 @@ export async function withServer(engine, scratch, work) {
   return work({
     server,
     empty,
+    /** Waits until the server has stopped tidying up after the last writes, which would be counted against the next run. */
+    async settle() {
+      const busyTicks = () => cpus().reduce((sum, { times }) => sum + times.user + times.sys, 0);
+      for (let looks = 0, before = -Infinity; looks < 40 && busyTicks() - before > 50; looks++) {
+        before = busyTicks();
+        await sleep(250);
+      }
+    },
     address: (name) => addressOf(server, name),
     count: async (name, table = 'PARTITIONS') =>
       Number((await queryOnce(server, name, `SELECT COUNT(*) AS n FROM "${table}"`))[0].n),

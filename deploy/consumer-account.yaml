@@ -46,6 +46,7 @@ Resources:
       MessageRetentionPeriod: 604800
       RedrivePolicy:
         deadLetterTargetArn: !GetAtt DeadLetters.Arn
+        # A notice that arrives during another's import is turned away, which counts as a receive.
         maxReceiveCount: 10
 
   NoticesPolicy:
@@ -144,8 +145,6 @@ Resources:
                   - glue:GetPartitionIndexes
                   - glue:CreatePartitionIndex
                   - glue:DeletePartitionIndex
-                  - glue:GetColumnStatisticsForTable
-                  - glue:GetColumnStatisticsForPartition
                   - glue:GetUserDefinedFunction
                   - glue:GetUserDefinedFunctions
                   - glue:CreateUserDefinedFunction
@@ -230,8 +229,6 @@ Resources:
       FunctionName: !Ref Importer
       BatchSize: 10
       FunctionResponseTypes: [ReportBatchItemFailures]
-      ScalingConfig:
-        MaximumConcurrency: 2
 
 Outputs:
   Queue:

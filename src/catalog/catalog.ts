@@ -67,6 +67,8 @@ export interface CatalogReader {
   /** `accept` hears of every table in the database, and those that it accepts are read. */
   tables(database: string, accept: (name: string) => boolean): AsyncIterable<readonly TableEntry[]>;
   table(database: string, name: string): Promise<Table | undefined>;
+  /** For a catalog that can read several at the cost of one. Gives those that exist. */
+  tablesNamed?(database: string, names: readonly string[]): Promise<readonly TableEntry[]>;
   partitions(table: Table): AsyncIterable<readonly Partition[]>;
   /** Those of the given partitions that exist. */
   partitionsByValues(table: Table, values: readonly (readonly string[])[]): Promise<readonly Partition[]>;

@@ -120,10 +120,11 @@ class Follower {
       if (this.#isComparisonDue()) await this.#compare('it is time');
       if (feed.silence && !job.once)
         monitor.logOnce('warning', 'no-feed', `${feed.silence}. Comparing every ${this.#interval()} seconds instead.`);
+      const nextLook = Date.now() + POLL_MS;
       const { events, hasMore } = await this.#takeBatch();
       this.#following.onBatch();
       if (job.once && !hasMore) break;
-      if (events === 0 || !hasMore) await pause(POLL_MS, job.signal);
+      if (events === 0 || !hasMore) await pause(Math.max(0, nextLook - Date.now()), job.signal);
     }
     if (feed.silence && job.once) monitor.logOnce('warning', 'no-feed', `${feed.silence}, so everything was compared.`);
     await this.#saveCursor(0);

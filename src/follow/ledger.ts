@@ -11,7 +11,7 @@ import { hasCode } from '../support/errors.js';
 /** One job's copies of its position, by the target's databases. */
 export type Copies = Map<string, Position & Local>;
 
-export function positionsIn(databases: readonly Database[]): Map<string, Copies> {
+function positionsIn(databases: readonly Database[]): Map<string, Copies> {
   const jobs = new Map<string, Copies>();
   for (const { name, parameters } of databases.toSorted((a, b) => compareText(a.name, b.name))) {
     for (const job of jobsWith('position', parameters)) {

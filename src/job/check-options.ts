@@ -42,7 +42,7 @@ const ADDRESS: Rule = {
   required: true,
 };
 
-export const CONNECTION_RULES: Rules<ConnectionOptions> = {
+const CONNECTION_RULES: Rules<ConnectionOptions> = {
   concurrency: {
     expected: 'a whole number from 1 to 256',
     holds: (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= 256,

@@ -9,7 +9,7 @@ export function isPartitioned(table: Table): boolean {
   return table.partitionKeys.length > 0 && table.link === undefined;
 }
 
-export function isTransactional(table: Table): boolean {
+function isTransactional(table: Table): boolean {
   return isFlagSet(table.parameters, 'transactional') || isFlagSet(table.parameters, 'TRANSACTIONAL');
 }
 

@@ -102,5 +102,8 @@ async function* lookUp(reader: CatalogReader, database: string, names: readonly 
       if (!failsAlone(error)) throw error;
       return { database, name, unreadable: explain(error) };
     });
-  yield (await allFinished(names.map(find))).filter((entry) => entry !== undefined);
+  if (names.length > 0)
+    yield (await (reader.tablesNamed?.(database, names) ?? allFinished(names.map(find)))).filter(
+      (entry) => entry !== undefined,
+    );
 }

@@ -80,7 +80,7 @@ function rewritePrestoView(view: Table, names: NameMap): Rewritten {
   return { text: `/* Presto View: ${encoded.toString('base64')} */`, references };
 }
 
-export function rewriteSql(
+function rewriteSql(
   text: string,
   dialect: SqlDialect,
   names: NameMap,

@@ -23,7 +23,7 @@ const blocks = (page, language) =>
     ([, text]) => text,
   );
 const words = (line) =>
-  [...line.replace(/\s+[#>|] .*/, '').matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map(
+  [...line.replace(/\s+[#>|]( .*)?$/, '').matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map(
     ([word, double, single]) => double ?? single ?? word,
   );
 const parse = async (args) => (await buildProgram({}, () => {})).parseAsync(args, { from: 'user' });

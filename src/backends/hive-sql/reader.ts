@@ -7,7 +7,7 @@ import { chunks, getOrCreate } from '../../support/collections.js';
 import type { Pool } from './pool.js';
 import { findDatabaseId, loadDatabases, loadFunctions } from './read/databases.js';
 import { findPartitions, loadAllPartitions, loadPartitions } from './read/partitions.js';
-import { findTableId, loadTables } from './read/tables.js';
+import { findTableId, findTableIds, loadTables } from './read/tables.js';
 import { type Metastore, Session } from './session.js';
 import { sql } from './sql.js';
 import { loadStatistics } from './statistics.js';
@@ -84,6 +84,14 @@ class SqlReader implements CatalogReader {
   async table(database: string, name: string): Promise<Table | undefined> {
     const id = await this.#idOf({ database, name });
     return id === undefined ? undefined : (await loadTables(this.#session, database, [id]))[0]?.object;
+  }
+
+  async tablesNamed(database: string, names: readonly string[]): Promise<Table[]> {
+    const ids = await findTableIds(this.#session, database, names);
+    for (const name of names) getOrCreate(this.#tableIds, database, () => new Map()).set(name, ids.get(name));
+    return ids.size === 0
+      ? []
+      : (await loadTables(this.#session, database, [...ids.values()])).map(({ object }) => object);
   }
 
   async *partitions(table: Table): AsyncIterable<Partition[]> {

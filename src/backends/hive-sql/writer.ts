@@ -13,7 +13,7 @@ import { createDatabase, dropDatabase, updateDatabase, writeFunction } from './w
 import type { IdSource } from './write/ids.js';
 import { createPartitions, dropPartitions, updatePartitions } from './write/partitions.js';
 import type { Writing } from './write/storages.js';
-import { createTables, dropSomeOfTable, lockTable, updateTable } from './write/tables.js';
+import { createTables, dropSomeOfTable, lockForPartitions, lockTable, updateTable } from './write/tables.js';
 
 type Failures<T> = Promise<readonly ItemFailure<T>[]>;
 
@@ -106,7 +106,7 @@ export class SqlWriter implements CatalogWriter {
   /** Partitions are written only while their table is still the one that the plan meant. */
   #within<T>(table: Table, work: (writing: Writing, stored: StoredTable) => Promise<T>): Promise<T> {
     return this.#write(async (writing) => {
-      const stored = await lockTable(writing.session, table);
+      const stored = await lockForPartitions(writing.session, table);
       const traits = (of: Table): unknown[] => [ownerOf(of), of.partitionKeys.map(({ name }) => name)];
       if (!stored || !deepEqual(traits(stored.object), traits(table)))
         throw changedMeanwhile('its table was dropped or replaced');

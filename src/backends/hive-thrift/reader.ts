@@ -77,6 +77,10 @@ export class ThriftReader implements CatalogReader {
     return (await this.#tables(database, [name]).catch(undefinedIfAbsent))?.[0];
   }
 
+  tablesNamed(database: string, names: readonly string[]): Promise<TableEntry[]> {
+    return this.#entries(database, names);
+  }
+
   /** The limit is a 16-bit number, so only -1 gives all the names. */
   partitionNames({ database, name }: Table): Promise<readonly string[]> {
     return this.#client.read(hive.getPartitionNames, { db: this.#client.db(database), table: name, most: -1 });

@@ -29,13 +29,23 @@ export interface StoredTable extends Stored<Table> {
   readonly cdId: number | null;
 }
 
-export async function findTableId(session: Session, database: string, name: string): Promise<number | undefined> {
-  if (!session.couldHold('DBS', 'NAME', database) || !session.couldHold('TBLS', 'TBL_NAME', name)) return undefined;
+/** By name. MySQL compares loosely, so the names are checked again here. */
+export async function findTableIds(
+  session: Session,
+  database: string,
+  names: readonly string[],
+): Promise<Map<string, number>> {
+  const possible = names.filter((name) => session.couldHold('TBLS', 'TBL_NAME', name));
+  if (!session.couldHold('DBS', 'NAME', database) || possible.length === 0) return new Map();
   const rows = await session.query<[number, string, string]>(
     sql`SELECT t."TBL_ID", d."NAME", t."TBL_NAME" FROM "TBLS" t JOIN "DBS" d ON d."DB_ID" = t."DB_ID"
-        WHERE d."NAME" = ${database} AND t."TBL_NAME" = ${name} AND ${session.inCatalog}`,
+        WHERE d."NAME" = ${database} AND t."TBL_NAME" IN (${possible}) AND ${session.inCatalog}`,
   );
-  return rows.find((row) => row[1] === database && row[2] === name)?.[0];
+  return new Map(rows.filter((row) => row[1] === database && names.includes(row[2])).map(([id, , name]) => [name, id]));
+}
+
+export async function findTableId(session: Session, database: string, name: string): Promise<number | undefined> {
+  return (await findTableIds(session, database, [name])).get(name);
 }
 
 export async function loadTables(session: Session, database: string, ids: readonly number[]): Promise<StoredTable[]> {

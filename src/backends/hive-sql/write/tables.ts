@@ -2,9 +2,11 @@ import type { ItemFailure, Update } from '../../../catalog/catalog.js';
 import { requireUnchanged } from '../../../catalog/preconditions.js';
 import { qualifiedName } from '../../../model/names.js';
 import { nowInSeconds } from '../../../model/normalize.js';
-import type { Column, Table } from '../../../model/objects.js';
+import { type Column, EMPTY_STORAGE, type Table } from '../../../model/objects.js';
 import { deepEqual, groupBy } from '../../../support/collections.js';
+import { allFinished } from '../../../support/concurrency.js';
 import { MetaferryError } from '../../../support/errors.js';
+import { columnOf, loadLists, loadParameters } from '../read/children.js';
 import { findTableId, loadTables, type StoredTable } from '../read/tables.js';
 import type { Session } from '../session.js';
 import { named, sql } from '../sql.js';
@@ -27,6 +29,34 @@ export async function lockTable(
   // Hive commits an Iceberg table by swapping one parameter's value, without locking the table's own row first.
   if (alsoParameters) await session.lock(sql`SELECT "TBL_ID" FROM "TABLE_PARAMS" WHERE "TBL_ID" = ${id}`);
   return (await loadTables(session, database, [id])).find(({ object }) => object.name === name);
+}
+
+/**
+ * `lockTable` in half the queries, for writing a table's partitions. The table is given back as it was planned, with
+ * what those writes depend on read afresh: its parameters, keys and columns.
+ */
+export async function lockForPartitions(session: Session, planned: Table): Promise<StoredTable | undefined> {
+  const id = await findTableId(session, planned.database, planned.name);
+  if (id === undefined) return undefined;
+  const [[sdId = null, name] = []] = await session.lock<[number | null, string]>(
+    sql`SELECT "SD_ID", "TBL_NAME" FROM "TBLS" WHERE "TBL_ID" = ${id}`,
+  );
+  if (name !== planned.name) return undefined;
+  const [parameters, keys, columns] = await allFinished([
+    loadParameters(session, 'TABLE_PARAMS', [id]),
+    loadLists(session, 'PARTITION_KEYS', [id], columnOf),
+    session.query<[number, string, string | null, string | null]>(
+      sql`SELECT c."CD_ID", c."COLUMN_NAME", c."TYPE_NAME", c."COMMENT" FROM "SDS" s JOIN "COLUMNS_V2" c ON c."CD_ID" = s."CD_ID"
+          WHERE s."SD_ID" = ${sdId} ORDER BY c."INTEGER_IDX"`,
+    ),
+  ]);
+  const storage = { ...EMPTY_STORAGE, columns: columns.map(([, ...column]) => columnOf(...column)) };
+  return {
+    id,
+    sdId,
+    cdId: columns[0]?.[0] ?? null,
+    object: { ...planned, parameters: parameters.get(id) ?? {}, partitionKeys: keys.get(id) ?? [], storage },
+  };
 }
 
 function addKeys(rows: NewRows, id: number, keys: readonly Column[]): void {
