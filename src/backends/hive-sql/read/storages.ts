@@ -118,7 +118,10 @@ export class StorageLoader {
   /** One query that saves up to four. */
   async #usedTables(sdIds: readonly number[]): Promise<RareTable[]> {
     const condition = among('SD_ID', sdIds);
-    const probes = RARE_TABLES.map((table) => sql`(SELECT 1 FROM ${named(table)} WHERE ${condition} LIMIT 1)`);
+    // Without names of their own, the columns are named for these ids, and the driver compiles and keeps a parser for each.
+    const probes = RARE_TABLES.map(
+      (table) => sql`(SELECT 1 FROM ${named(table)} WHERE ${condition} LIMIT 1) AS ${named(table)}`,
+    );
     const [found = []] = await this.#session.query(sql`SELECT ${joined(probes, ', ')}`);
     return RARE_TABLES.filter((_, index) => found[index] !== null);
   }
