@@ -181,3 +181,8 @@ test('has a key for every option of sync, diff and export', async () => {
   const flags = options.filter((option) => !option.helpGroupHeading?.includes('AWS')).map(({ long }) => long);
   expect(flags.filter((flag) => !notOfAJob.test(flag) && !new RegExp(`[" ]${flag}[".;]`).test(keys))).toEqual([]);
 });
+
+test.each(['command', 'dryRun', 'policies'])('does not take an empty %s for an absent one', async (key) => {
+  const text = `version: 1\njobs:\n  copy:\n    source: sqlite:a.db\n    target: sqlite:b.db\n    ${key}:\n`;
+  expect(await problems(text)).toEqual([`line 6: jobs.copy.${key} has no value. Give it one, or remove it.`]);
+});

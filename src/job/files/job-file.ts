@@ -85,6 +85,10 @@ function readJob(
   ] as const) {
     if (!isMeant(needed)) problems.push({ line, message: `${path}.${needed} is missing. Add it.` });
   }
+  // Taking these for absent would turn a diff into a sync, or a few tables into all.
+  for (const key of (['command', 'dryRun', 'policies'] as const).filter((name) => name in read && !isMeant(name))) {
+    problems.push({ line: lineOf(key), message: `${path}.${key} has no value. Give it one, or remove it.` });
+  }
   const noting = <T>(at: number, work: () => T): T | undefined => {
     try {
       return work();
