@@ -9,6 +9,7 @@ export default defineConfig({
     exclude: ['test/real/**'],
     testTimeout: 120_000,
     hookTimeout: 60_000,
-    maxWorkers: 2,
+    // Many of these wait more than they work.
+    maxWorkers: 3,
   },
 });

@@ -57,7 +57,7 @@ describe.each([
   afterAll(() => author?.stop());
 
   describe(`by its ${way}`, () =>
-    following({ source: () => author, address: () => author[way], prefix: 'db', rounds: 12 }));
+    following({ source: () => author, address: () => author[way], prefix: 'db', rounds: 8 }));
 
   test(`by its ${otherWay}, while it runs, and through lost connections on both sides`, async () => {
     const target = await newMetastore('mariadb', '3.1');

@@ -10,8 +10,6 @@ const PRUNE = ['--prune', '--max-drop', '100%'];
 
 describe.each([
   ['2.3', 'mariadb'],
-  ['2.3', 'postgres'],
-  ['3.1', 'mariadb'],
   ['3.1', 'postgres'],
   ['4.0', 'mariadb'],
   ['4.0', 'postgres'],

@@ -28,10 +28,9 @@ export async function newMetastore(engine, version, { lowerCase = false, name = 
     const connection = await connectTo(server, name);
     return metastoreDamage((sql) => connection.query(spell(sql))).finally(connection.end);
   };
-  const empty = async () => {
-    // A running service holds blocks of ids in memory, so the sequences must go on from where they are.
+  const empty = async (except) => {
     const tables = Object.keys(METASTORE_TABLES)
-      .filter((table) => table !== 'SEQUENCE_TABLE')
+      .filter((table) => table !== except)
       .reverse();
     await query(tables.map((table) => `DELETE FROM "${table}"`).join(';'));
     return address;
@@ -53,6 +52,8 @@ export async function newLiveMetastore(engine, version, settings, jars) {
   const hive = await hiveClient(service);
   return {
     ...metastore,
+    // A running service holds blocks of ids in memory, so the sequences must go on from where they are.
+    empty: () => metastore.empty('SEQUENCE_TABLE'),
     service,
     hive,
     thrift: `thrift://127.0.0.1:${service.port}`,

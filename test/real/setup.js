@@ -3,8 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { makeCertificate, startDatabase } from '../servers/databases.js';
-import { classPath } from '../servers/hive.js';
-import { cloudClients } from '../servers/moto.js';
+import { prepare } from '../servers/prepare.js';
 
 // Nothing here outlives the run, so the servers need not wait for the disk.
 const SETTINGS = {
@@ -21,6 +20,7 @@ export default async function setup({ provide }) {
     rmSync(scratch, { recursive: true, force: true });
   };
   try {
+    await prepare();
     const tls = await makeCertificate(scratch);
     const servers = {};
     for (const [engine, settings] of Object.entries(SETTINGS)) {
@@ -28,8 +28,6 @@ export default async function setup({ provide }) {
       servers[engine] = server;
       stops.push(stop);
     }
-    // Installed here, once, so that test files do not race to fill the cache.
-    await Promise.all([...['2.3', '3.1', '4.0'].map(classPath), cloudClients()]);
     provide('real', { servers, tls });
   } catch (error) {
     await teardown();

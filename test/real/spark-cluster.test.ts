@@ -1,6 +1,6 @@
 // The launcher on a real standalone cluster of two workers, one of which is killed while the shards write.
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { PASSWORD } from '../servers/databases.js';
 import { startCluster } from '../servers/spark.js';
@@ -27,7 +27,11 @@ test('a DLF export file is refused as a whole, by guards that no one shard would
     mysql: { connectionUri: `jdbc:mysql://127.0.0.1:${target.server.port}/${target.name}`, password: PASSWORD },
     runOptions: { skipFixTime: 0 },
   });
-  const ended = await cluster.submit([file, '--shards', '2']).finally(dlf.close);
+  const installed = join(scratch(), 'metaferry');
+  writeFileSync(installed, `#!/bin/sh\nexec '${process.execPath}' '${resolve('dist/cli/main.js')}' "$@"\n`, {
+    mode: 0o755,
+  });
+  const ended = await cluster.submit([file, '--shards', '2', '--installed', installed]).finally(dlf.close);
   expect(ended).toMatchObject({ code: 3, output: expect.stringContaining('drops 2 of the 3 tables') });
   expect(await tableNames(target.address)).toHaveLength(3);
 });

@@ -14,5 +14,6 @@ for (const [engine, version, options] of CASES) {
       return metastore.empty();
     },
     damage: () => metastore.damage(),
+    generatedRuns: 4,
   });
 }

@@ -101,12 +101,27 @@ describe.each(['mariadb', 'mysql', 'postgres'])('%s', (engine) => {
         ? "CREATE USER reader PASSWORD 'x'; GRANT SELECT ON ALL TABLES IN SCHEMA public TO reader"
         : `CREATE USER reader@'127.0.0.1' IDENTIFIED BY 'x'; GRANT SELECT ON ${metastore.name}.* TO reader@'127.0.0.1'`,
     );
+    const mayWrite = async () => (await json('check', address)).findings.find(({ code }) => code === 'write').level;
+    expect(await mayWrite()).toBe('ok');
     address = address.replace(`hive:${PASSWORD}`, 'reader:x');
+    expect(await mayWrite()).toBe('warning');
     expect(await sync([table('shop.a')])).toMatchObject({
       code: 1,
       status: 'stopped',
       error: { hint: expect.stringContaining('INSERT') },
     });
+  });
+
+  test('check finds a lagging sequence, a malformed name and an orphan, and nothing else', async () => {
+    await sync([partitioned('shop.visits', ['1', 'a/b'])]);
+    await metastore.query(`UPDATE "SEQUENCE_TABLE" SET "NEXT_VAL" = 1 WHERE "SEQUENCE_NAME" LIKE '%MPartition'; INSERT INTO "CDS" VALUES (0);
+      UPDATE "PARTITIONS" SET "PART_NAME" = 'day(string)=1' WHERE "PART_NAME" = 'day=1'`);
+    const found = (await json('check', address)).findings.filter(
+      ({ level, code }) => level !== 'ok' && code !== 'character-set' && code !== 'remark',
+    );
+    await metastore.query('DELETE FROM "CDS" WHERE "CD_ID" = 0');
+    expect(found.map(({ code }) => code)).toEqual(['sequence', 'partition-names', 'orphans']);
+    expect(found[1].message).toMatch(/^1 partition in shop.visits/);
   });
 
   test('checks widths in the plan: a comment is fitted, anything else fails alone', async () => {

@@ -17,6 +17,7 @@ export class Pool {
   readonly #idle: Connection[] = [];
   readonly #waiting: (() => void)[] = [];
   #free: number;
+  #hasConnected = false;
 
   constructor(driver: Driver, size: number) {
     this.#driver = driver;
@@ -88,17 +89,21 @@ export class Pool {
     return result;
   }
 
-  /** An idle connection may have been closed by the server meanwhile; then a new one takes its place. */
-  async #started(purpose: 'read' | 'write'): Promise<Connection> {
+  /** An idle connection may have been closed meanwhile, and a server that was there may be restarting. A write retries as a whole. */
+  async #started(purpose: 'read' | 'write', tries = 1): Promise<Connection> {
     const idle = this.#idle.pop();
-    const connection = idle ?? (await this.#driver.connect());
+    let connection = idle;
     try {
+      connection ??= await this.#driver.connect();
       await connection.begin(purpose);
+      this.#hasConnected = true;
       return connection;
     } catch (error) {
-      await connection.close();
-      if (idle && hasCode(error, 'unreachable')) return this.#started(purpose);
-      throw error;
+      await connection?.close();
+      const mayRetry = idle || (purpose === 'read' && this.#hasConnected && tries < TRIES_WHEN_CUT_OFF);
+      if (!mayRetry || !hasCode(error, 'unreachable')) throw error;
+      if (!idle) await backOff(tries, 250);
+      return this.#started(purpose, idle ? tries : tries + 1);
     }
   }
 

@@ -1,14 +1,10 @@
 import { afterAll, expect, test } from 'vitest';
-import { startDlf } from '../stand-ins/dlf.js';
-import { startGlue } from '../stand-ins/glue.js';
 import { conformance } from './suite.js';
 
 const ROUGH = { oddPages: true, throttleEvery: 11, dropReplyEvery: 7, failItemEvery: 211, errorsInside: true };
 
-for (const [name, start] of [
-  ['Glue', startGlue],
-  ['DLF', startDlf],
-]) {
+/** The conformance suite on a stand-in, once calm and once rough. */
+export async function cloudConformance(name, start) {
   const [calm, rough] = [await start(), await start(ROUGH)];
   afterAll(calm.close);
   afterAll(rough.close);

@@ -1,0 +1,4 @@
+import { startGlue } from '../stand-ins/glue.js';
+import { cloudConformance } from './cloud.js';
+
+await cloudConformance('Glue', startGlue);

@@ -1,0 +1,25 @@
+// Installs all that the real tests need, so that this can overlap with other work and their files need not race for it.
+import { fileURLToPath } from 'node:url';
+import { classPath, loggingOptions } from './hive.js';
+import { condaEnvironment, program } from './install.js';
+import { cloudClients } from './moto.js';
+
+const PROGRAMS = {
+  mariadbd: ['mariadb-server', 'mariadb-client'],
+  postgres: ['postgresql'],
+  krb5kdc: ['krb5-kdc', 'krb5-admin-server', 'krb5-user'],
+  faketime: ['faketime'],
+  chromium: ['chromium', 'fonts-dejavu-core'],
+};
+
+export function prepare() {
+  return Promise.all([
+    ...Object.entries(PROGRAMS).map(([name, packages]) => program(name, ...packages)),
+    ...['2.3', '3.1', '4.0'].map(classPath),
+    loggingOptions('3.1'),
+    cloudClients(),
+    condaEnvironment('mysql-8', 'mysql-server=8'),
+  ]);
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) await prepare();
