@@ -1,17 +1,19 @@
 // Kerberos, TLS and passwords against real services. Kerberos reads its settings once, so the command runs on its own.
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { siteXml, startHive } from '../servers/hive.js';
 import { program } from '../servers/install.js';
 import { REALM, startKdc } from '../servers/kdc.js';
 import { run } from '../servers/processes.js';
 import { startDlf } from '../stand-ins/dlf.js';
-import { cli, put, readTable, scratch, snapshotOf, tableNames } from '../support/catalogs.js';
+import { cli, newSqlite, put, readTable, scratch, snapshotOf, tableNames } from '../support/catalogs.js';
 import { dlfFile } from '../support/dlf-file.js';
 import { catalog, numbers, partitioned, table } from '../support/objects.js';
+import { meddlingProxy } from '../support/proxy.js';
+import { eventually } from '../support/waiting.js';
 import { newMetastore, tls } from './metastores.js';
 
 async function serve(version, settings, javaOptions = []) {
@@ -87,6 +89,19 @@ describe('Kerberos', () => {
       await sleep(5000);
       expect(await command('ls', `${hive.thrift}?auth=kerberos`)).toMatchObject(refusal(/expired.*kinit/is));
       expect(await command('ls', withKeytab(hive))).toMatchObject({ code: 0 });
+    });
+
+    test('a follower keeps a replica of some of its tables, and logs in again after its connections are cut', async () => {
+      await put(hive.address, catalog(table('kept.a1'), table('kept.b1')));
+      const [proxy, replica] = [await meddlingProxy(Number(new URL(hive.thrift).port), /$^/, () => {}), newSqlite()];
+      const source = withKeytab({ thrift: `thrift://localhost:${proxy.port}` });
+      const args = ['dist/cli/main.js', 'follow', source, replica, '--policy', 'kept.a*', '--compare-every', '1'];
+      const follower = spawn(process.execPath, args, { env: { ...process.env, ...kdc.variables }, stdio: 'ignore' });
+      onTestFinished(() => proxy.close(follower.kill('SIGKILL')));
+      await eventually(async () => expect(await tableNames(replica)).toEqual(['kept.a1']));
+      proxy.cut();
+      await put(hive.address, catalog(table('kept.a2')));
+      await eventually(async () => expect(await tableNames(replica)).toEqual(['kept.a1', 'kept.a2']));
     });
 
     test('a missing or wrong login is named', async () => {
