@@ -25,7 +25,10 @@ export async function benchmarkCloud({ scratch, size }) {
         latencyMs: 50,
         before: (action) => void (WRITES.test(action) && writeTimes.push(performance.now())),
       });
-      const result = await metaferry(['sync', source, address, ...flags], { ...process.env, ...CLOUD_ENVIRONMENT });
+      const result = await metaferry(['sync', source, address, '--no-records', ...flags], {
+        ...process.env,
+        ...CLOUD_ENVIRONMENT,
+      });
       const { applied, totals } = result.report;
       requireEqual(
         'Partitions in the target',
