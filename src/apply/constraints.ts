@@ -29,16 +29,15 @@ export async function applyConstraints(applying: Applying, steps: readonly Table
           (one?.constraints ?? []).filter(
             (constraint) => !other?.constraints?.some((same) => deepEqual(same, constraint)),
           );
-        const [remove, add] = [
-          onlyIn(current, table)
-            .filter(removes)
-            .map(({ name }) => name),
-          onlyIn(table, current).filter(adds),
-        ];
+        const remove = onlyIn(current, table)
+          .filter(removes)
+          .map(({ name }) => name);
+        const add = onlyIn(table, current).filter(adds);
         if (remove.length + add.length > 0) await applying.writer.writeConstraints?.(table, { remove, add });
       };
-      if (!(await followUp(applying, 'table', qualifiedName(table), 'constraints', () => repeatIfUnknown(write))))
+      if (!(await followUp(applying, 'table', qualifiedName(table), 'constraints', () => repeatIfUnknown(write)))) {
         failed.add(table);
+      }
     });
     tables = tables.filter((table) => !failed.has(table));
   };

@@ -12,7 +12,8 @@ import { readBack } from './read-back.js';
 
 /** Says whether the step was done. */
 export async function applyDatabase(applying: Applying, step: DatabaseStep): Promise<boolean> {
-  const [isDone, { name }] = [await write(applying, step), step.change];
+  const isDone = await write(applying, step);
+  const { name } = step.change;
   if (!isDone || step.after === undefined) return isDone;
   const wanted = step.after;
   const find = async (reader: CatalogReader): Promise<Database | undefined> => {
@@ -49,8 +50,9 @@ function write(applying: Applying, { change, sourceName, before, after }: Databa
     );
   }
   const edit = (current: Database): Database => {
-    if (ownerOf(current) !== ownerOf(before) && ownerOf(current) !== ownerOf(after))
+    if (ownerOf(current) !== ownerOf(before) && ownerOf(current) !== ownerOf(after)) {
       throw changedMeanwhile('its owner changed');
+    }
     const own = filterParameters(after.parameters, (key) => !isStateKey(key));
     return { ...after, parameters: { ...own, ...filterParameters(current.parameters, isStateKey) } };
   };

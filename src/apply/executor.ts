@@ -32,7 +32,8 @@ export interface Outcome {
 
 /** Carries out a plan. Objects that fail do so alone; whatever happens, the outcome says what was written. */
 export async function applyPlan({ plan, source, target, comparison, context, journal }: ApplyInput): Promise<Outcome> {
-  const [applied, notices] = [zeroByAction(), new Notices()];
+  const applied = zeroByAction();
+  const notices = new Notices();
   if (!hasSteps(plan)) return { applied, notices: [] };
   const writer = await target.write();
   const meter = new Meter(context, 'applying', totalOf(countChanges(plan)));

@@ -80,7 +80,8 @@ export async function applyPartitions(applying: Applying, step: TableStep, table
     });
   });
   await eachPage(step.pages.update, (page) => {
-    const [befores, afters] = [getPage(plan.spool, page.before), getPage(plan.spool, page.after)];
+    const befores = getPage(plan.spool, page.before);
+    const afters = getPage(plan.spool, page.after);
     const transitions = afters.map((after, index) => ({ before: befores[index] as Partition, after }));
     const updates = transitions
       .map(({ before, after }) => ({ before: definitionOf(before), after: definitionOf(after) }))

@@ -11,7 +11,8 @@ export async function forgetPositions(target: WritableCatalog, jobs: readonly st
     parameters: jobs.reduce((rest, job) => withPosition(rest, job, undefined), database.parameters),
   });
   for (const { name, parameters } of await readAfresh(target, (reader) => reader.databases())) {
-    if (jobsWith('position', parameters).some((job) => jobs.includes(job)))
+    if (jobsWith('position', parameters).some((job) => jobs.includes(job))) {
       await repeatIfUnknown(async () => (await target.write()).updateDatabase(name, forget));
+    }
   }
 }

@@ -6,7 +6,8 @@ import { type Applying, MOST_TRIES } from './applying.js';
 
 /** What makes the statistics of `before` into those of `after`, if anything does. */
 export function statisticsChange(before: Table | Partition | undefined, after: Table | Partition): StatisticsChange[] {
-  const [old, wanted] = [before?.statistics ?? [], after.statistics];
+  const old = before?.statistics ?? [];
+  const wanted = after.statistics;
   if (wanted === undefined) return [];
   const put = wanted.filter(
     (one) =>

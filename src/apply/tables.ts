@@ -35,8 +35,9 @@ function definitionOf({ statistics: _, constraints: __, ...definition }: Table):
 
 async function applyTable(applying: Applying, step: TableStep): Promise<void> {
   const { before, after } = applying.plan.spool.get(step.tables);
-  if (before && (step.write === 'drop' || step.write === 'replace') && !(await dropTable(applying, step, before)))
+  if (before && (step.write === 'drop' || step.write === 'replace') && !(await dropTable(applying, step, before))) {
     return;
+  }
   if (after === undefined) return;
   const table = definitionOf(after);
   if (step.write === 'update' && before) {
@@ -45,8 +46,9 @@ async function applyTable(applying: Applying, step: TableStep): Promise<void> {
       !(await attempt(applying, 'update', 'table', step.change.name, () =>
         writeOrFind(applying, table, update, finder(table)),
       ))
-    )
+    ) {
       return;
+    }
   } else if (step.write !== 'none' && !(await createTable(applying, table))) {
     return;
   }
@@ -64,13 +66,15 @@ async function createBatch(applying: Applying, steps: readonly TableStep[]): Pro
     return [...tables.keys()].map((item) => ({ item, error }));
   });
   const errors = new Map(failures.map(({ item, error }) => [item, error]));
-  for (const table of tables.keys())
+  for (const table of tables.keys()) {
     if (!errors.has(table)) applying.journal?.written('create', 'table', qualifiedName(table));
+  }
   applying.applied.create.table += tables.size - errors.size;
   applying.meter.add(tables.size - errors.size);
   await forEachConcurrently(tables, applying.target.concurrency, async ([table, step]) => {
-    if (!errors.has(table) || (await createTable(applying, table, errors.get(table))))
+    if (!errors.has(table) || (await createTable(applying, table, errors.get(table)))) {
       await completeTable(applying, step);
+    }
   });
 }
 

@@ -100,7 +100,8 @@ export class PartitionSet {
     if (this.#buckets !== undefined) return;
     const held = this.#held;
     this.#buckets = Array.from({ length: FAN_OUT }, () => ({ pages: [], held: [] }));
-    [this.#held, this.size] = [[], 0];
+    this.#held = [];
+    this.size = 0;
     for (const partition of held) this.add(partition);
   }
 

@@ -221,7 +221,10 @@ export function copyOptions(flags: Flags): ScopeOptions & MappingOptions {
     ...selectionOptions(flags),
     objects: objects as SelectableKind[] | undefined,
     partitionFilters: flags.partitionFilter,
-    ...{ mapLocations: mapLocation, mapDatabases: mapDatabase, databasePrefix, tablePrefix },
+    mapLocations: mapLocation,
+    mapDatabases: mapDatabase,
+    databasePrefix,
+    tablePrefix,
   };
 }
 
@@ -232,7 +235,11 @@ export function diffOptions(flags: Flags, console: Console): Omit<DiffOptions, '
     ...copyOptions(flags),
     settleMinutes: flags.settle,
     hdfsNamespaces: flags.hdfsNamespace,
-    ...{ keepManaged, ignoreParameters: ignoreParameter, compareCreateTime, allPartitions, listLocations },
+    keepManaged,
+    ignoreParameters: ignoreParameter,
+    compareCreateTime,
+    allPartitions,
+    listLocations,
   };
 }
 

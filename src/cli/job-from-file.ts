@@ -23,11 +23,12 @@ export async function jobFromFile(file: string, flags: JobFileFlags, console: Co
     warn: (message) => console.context.onWarning?.(message),
   });
   const [job, ...others] = jobs.map((loaded) => overridden(loaded, flags, console));
-  if (others.length > 0)
+  if (others.length > 0) {
     throw invalidInput(
       `${file} has several jobs.`,
       `Choose one with --job: ${jobs.map(({ name }) => name).join(', ')}.`,
     );
+  }
   if (job?.command !== 'sync') throw invalidInput(`${job?.name} is no sync job.`, 'Run it with "metaferry run".');
   return job.options;
 }

@@ -7,8 +7,9 @@ const stop = new AbortController();
 for (const signal of ['SIGINT', 'SIGTERM'] as const) {
   process.on(signal, () => {
     if (stop.signal.aborted) process.exit(EXIT.interrupted);
-    if (signal === 'SIGINT')
+    if (signal === 'SIGINT') {
       process.stderr.write('\nFinishing what is under way. Interrupt again to stop at once; that is safe too.\n');
+    }
     stop.abort(signal);
   });
 }

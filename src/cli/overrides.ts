@@ -13,11 +13,12 @@ export function overridden(
   flags: RunningOnFlags & Pick<ExportOptions, 'gzip' | 'keep' | 'notify' | 'errorTopic'>,
   console: Console,
 ): LoadedJob {
-  if (flags.dryRun && job.command !== 'sync' && job.command !== 'diff')
+  if (flags.dryRun && job.command !== 'sync' && job.command !== 'diff') {
     throw invalidInput(
       `${job.name} is ${job.command === 'export' ? 'an export' : `a ${job.command} job`}, which has no dry run.`,
       'Leave out --dry-run, or run another job.',
     );
+  }
   const { gzip, keep, notify, errorTopic } = flags;
   const keys = [...KEYS_BY_COMMAND[job.command], ...(runsOn(job) ? ['once', 'full'] : [])];
   const given = Object.entries({

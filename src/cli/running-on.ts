@@ -62,8 +62,9 @@ export async function runOn(
           metrics,
           tasks.map(({ monitor }) => monitor),
         );
-  if (server)
+  if (server) {
     console.log({ level: 'info', event: 'listening', message: `Serving ${server.url}/healthz and /metrics.` });
+  }
   const watching =
     file &&
     supervisors.size > 0 &&
@@ -71,14 +72,14 @@ export async function runOn(
     watch(file, signal, console, (loaded) => {
       for (const [name, supervisor] of supervisors) {
         const job = loaded.find((one) => one.name === name);
-        if (job?.command !== 'follow')
+        if (job?.command !== 'follow') {
           console.log({
             level: 'warning',
             event: 'reload-failed',
             job: name,
             message: 'The file no longer has this job. It goes on until a restart.',
           });
-        else if (JSON.stringify(quiet(job.options)) !== JSON.stringify(supervisor.job)) {
+        } else if (JSON.stringify(quiet(job.options)) !== JSON.stringify(supervisor.job)) {
           supervisor.replace(quiet(job.options));
           console.log({ level: 'info', event: 'reloaded', job: name, message: `Reloaded ${file.location}.` });
         }
@@ -130,16 +131,17 @@ async function watch(
     const loaded = await file
       .load()
       .catch((error: unknown) => (error instanceof MetaferryError ? explain(error) : Promise.reject(error)));
-    const [before, now] = [seen, JSON.stringify(loaded)];
+    const before = seen;
+    const now = JSON.stringify(loaded);
     seen = now;
     if (!isAskedFor && (now !== before || now === taken)) continue;
     taken = now;
-    if (typeof loaded === 'string')
+    if (typeof loaded === 'string') {
       console.log({
         level: 'error',
         event: 'reload-failed',
         message: `The old jobs go on. ${loaded.replaceAll('\n', ' ')}`,
       });
-    else take(loaded);
+    } else take(loaded);
   }
 }

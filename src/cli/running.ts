@@ -35,8 +35,9 @@ export function printed({ report, exitCode }: Ran, console: Console): number {
 
 async function writePage(location: string | undefined, report: DiffReport | SyncReport): Promise<void> {
   if (location === undefined) return;
-  if (!/\.html?(\?.*)?$/is.test(location))
+  if (!/\.html?(\?.*)?$/is.test(location)) {
     throw invalidInput(`A report is a web page, and ${location} is not named like one.`, 'End the name in .html.');
+  }
   const [{ reportPage }, { openFile }, { writeFile }] = await Promise.all([
     import('../report/page/page.js'),
     import('../storage/open.js'),
@@ -95,8 +96,9 @@ export async function runWriting(
   };
   const report = await start(showPlan);
   if (plan === undefined) await showPlan(report);
-  else if (!report.dryRun)
+  else if (!report.dryRun) {
     await writePage(page, report).catch((error: unknown) => console.context.onWarning?.(explain(error)));
+  }
   const totals = reportsTotals ? totalsAfter(report) : undefined;
   printPlan(console, report, (paint) => [
     ...(report.command === 'plan' || report.command === 'merge'

@@ -11,10 +11,12 @@ export function callFailure(action: string, place: string): (error: unknown) => 
     const known = awsLoginError(error, place) ?? networkError(error, place, 'NODE_EXTRA_CA_CERTS');
     if (known) throw known;
     const { name = '', status } = awsFault(error) ?? {};
-    if (status === 403 || /AccessDenied|Authorization/.test(name))
+    if (status === 403 || /AccessDenied|Authorization/.test(name)) {
       throw new MetaferryError('unauthenticated', `Access to ${place} is denied.`, `Grant ${action} on it.`);
-    if (/NotFound|DoesNotExist|NonExistent/.test(name))
+    }
+    if (/NotFound|DoesNotExist|NonExistent/.test(name)) {
       throw invalidInput(`${place} does not exist.`, 'Check its name, account and region.');
+    }
     throw new MetaferryError('unreachable', `${action} failed on ${place}: ${messageOf(error).split('\n')[0]}`);
   };
 }

@@ -34,8 +34,9 @@ export function readAwsLogin(settings: AddressSettings): AwsLogin {
   if (login.role !== undefined && !/^arn:[\w-]+:iam::\d{12}:role\/.+/.test(login.role)) {
     throw invalidInput(`"${login.role}" is not a role's ARN.`, 'Write role=arn:aws:iam::123456789012:role/NAME.');
   }
-  if (login.endpoint !== undefined && !/^https?:\/\/[^/]/.test(login.endpoint))
+  if (login.endpoint !== undefined && !/^https?:\/\/[^/]/.test(login.endpoint)) {
     throw invalidInput('An AWS endpoint must start with https:// or http://.');
+  }
   return login;
 }
 

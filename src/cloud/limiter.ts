@@ -46,8 +46,9 @@ export class Limiter {
         return await this.#once(send);
       } catch (error) {
         if (!hasCode(error, 'throttled', 'unreachable', 'outcome-unknown')) throw error;
-        if (tries >= (error.code === 'throttled' ? TRIES_WHEN_THROTTLED : TRIES_WHEN_UNANSWERED))
+        if (tries >= (error.code === 'throttled' ? TRIES_WHEN_THROTTLED : TRIES_WHEN_UNANSWERED)) {
           throw gaveUp(error, tries);
+        }
         throwIfInterrupted(this.#signal);
         await backOff(tries - 1);
         if (error.code === 'outcome-unknown' && effect === 'write') throw error;

@@ -14,8 +14,9 @@ export async function* pagesOf<T>(
     const { items, next } = await fetch(token);
     if (items.length > 0) yield items;
     if (!next) return;
-    if (seen.has(next))
+    if (seen.has(next)) {
       throw new MetaferryError('rejected', 'the service gave the same page token twice, so its listing has no end');
+    }
     seen.add(next);
     token = next;
   }

@@ -26,8 +26,9 @@ export class Queue {
   static async open(address: string): Promise<Queue> {
     const [, url, host = '', query] =
       /^(https?:\/\/([^/?@]+)\/\d+\/[\w.-]+)\/?(?:\?(.*))?$/s.exec(address.trim()) ?? [];
-    if (url === undefined)
+    if (url === undefined) {
       throw invalidInput("That is not a queue's URL.", 'Write https://sqs.REGION.amazonaws.com/ACCOUNT/NAME.');
+    }
     const settings = new AddressSettings(query);
     const { AWS_REGION, AWS_DEFAULT_REGION } = process.env;
     const region =

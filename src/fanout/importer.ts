@@ -89,7 +89,11 @@ class Import {
   constructor(request: ImportRequest, run: Run, layout: Layout, target: WritableCatalog, ledger: Ledger) {
     const { job } = request;
     const selection = new Selection(job);
-    [this.#request, this.#run, this.#layout, this.#target, this.#ledger] = [request, run, layout, target, ledger];
+    this.#request = request;
+    this.#run = run;
+    this.#layout = layout;
+    this.#target = target;
+    this.#ledger = ledger;
     this.#names = new NameMap(job);
     this.#tables = layout.manifest?.tables.filter(({ database, name }) => selection.table(database, name)) ?? [];
     this.#position = {
@@ -135,7 +139,8 @@ class Import {
   /** Takes over what the stored position vouches for, or says why there is nothing to do. */
   #resume(): 'older' | 'repeated' | undefined {
     const { job, full, monitor } = this.#request;
-    const [stored, next] = [newestOf(this.#ledger.copies), this.#position];
+    const stored = newestOf(this.#ledger.copies);
+    const next = this.#position;
     const isSameSource = stored !== undefined && identitiesOf(this.#layout).includes(stored.source);
     if (stored && !isSameSource && !job.adopt) {
       throw invalidInput(
@@ -174,7 +179,8 @@ class Import {
     spool: Spool,
   ): Promise<Refusal[]> {
     const { monitor, location } = this.#request;
-    const [job, target] = [{ ...this.#request.job, source: location }, this.#target];
+    const job = { ...this.#request.job, source: location };
+    const target = this.#target;
     const [wanted, listed] = [slice, this.#tables].map(
       (tables) => new Set(tables.map((table) => foldName(qualifiedName(table)))),
     );
@@ -224,8 +230,9 @@ class Import {
     );
     for (const table of slice) {
       const database = this.#names.database(table.database);
-      if (!unsettled.has(database) && !unsettled.has(`${database}.${this.#names.table(table.name)}`))
+      if (!unsettled.has(database) && !unsettled.has(`${database}.${this.#names.table(table.name)}`)) {
         this.#inStep.add(table);
+      }
     }
     const { snapshot, drops } = this.#position;
     this.#position = {

@@ -38,8 +38,13 @@ export async function exporter(event: unknown, context: Context): Promise<Export
   for (const { name, options } of await jobsOf('export')) {
     const dirty = new Dirty(new Selection(options));
     for (const body of bodies) markGlueEvent(body, dirty);
-    if (bodies.every((body) => body.includes('Glue Data Catalog')) && !dirty.everything && dirty.databases.length === 0)
+    if (
+      bodies.every((body) => body.includes('Glue Data Catalog')) &&
+      !dirty.everything &&
+      dirty.databases.length === 0
+    ) {
       continue;
+    }
     const onWarning = (message: string): void => log({ level: 'warning', event: 'warning', job: name, message });
     const report = await exportSnapshot({ ...options, signal: beforeTimeRunsOut(context), onWarning });
     log({ level: 'info', event: 'exported', job: name, message: `Wrote ${report.location}.` });
@@ -74,8 +79,9 @@ export async function importer(
     }
   }
   // Without a queue, only a failed invocation is tried again.
-  if (failed.some(({ id }) => id === undefined))
+  if (failed.some(({ id }) => id === undefined)) {
     throw new MetaferryError('rejected', 'The import failed; see the log.');
+  }
   return { batchItemFailures: failed.map(({ id = '' }) => ({ itemIdentifier: id })) };
 }
 
@@ -87,8 +93,9 @@ export async function follower(event: unknown, context: Context): Promise<Runnin
     const inbox = { receive: async () => waiting.splice(0), delete: async () => {}, close() {} };
     const job = { ...options, once: true, signal: beforeTimeRunsOut(context), records: recordsOf(options) };
     const report = await new Supervisor(job, new Monitor(name, log), inbox).run();
-    if (report.status === 'interrupted')
+    if (report.status === 'interrupted') {
       throw new MetaferryError('interrupted', 'Time ran out; the next try goes on from here.');
+    }
     const overlap = report.refusals.find(({ code }) => code === 'overlap');
     if (overlap) throw invalidInput(overlap.message);
     reports.push(report);
@@ -98,8 +105,9 @@ export async function follower(event: unknown, context: Context): Promise<Runnin
 
 async function jobsOf<C extends LoadedJob['command']>(command: C): Promise<Extract<LoadedJob, { command: C }>[]> {
   const given = process.env.METAFERRY_JOBS?.trim();
-  if (!given)
+  if (!given) {
     throw invalidInput('METAFERRY_JOBS is not set.', "Set it to a job file's text, or to its s3:// location.");
+  }
   const surroundings = {
     env: process.env,
     warn: (message: string) => log({ level: 'warning', event: 'warning', message }),
@@ -109,8 +117,9 @@ async function jobsOf<C extends LoadedJob['command']>(command: C): Promise<Extra
     : loadJobs(given, undefined, surroundings));
   const jobs = all.filter((job): job is Extract<LoadedJob, { command: C }> => job.command === command);
   if (jobs.length === 0) throw invalidInput(`METAFERRY_JOBS has no job with "command: ${command}".`);
-  if (/"(dlf|oss|sqlite):/i.test(JSON.stringify(jobs)))
+  if (/"(dlf|oss|sqlite):/i.test(JSON.stringify(jobs))) {
     throw invalidInput('The Lambda bundle reaches only AWS and Hive.', 'Use the command for DLF, OSS and sqlite:.');
+  }
   return jobs;
 }
 
@@ -120,8 +129,9 @@ function recordsOf({ records }: { readonly records?: string | false }): string |
 }
 
 function deliveries(event: unknown): Delivery[] {
-  if (!isRecord(event) || !Array.isArray(event.Records))
+  if (!isRecord(event) || !Array.isArray(event.Records)) {
     return [{ body: typeof event === 'string' ? event : JSON.stringify(event ?? {}) }];
+  }
   return new Fields(event).objects('Records').map((record) => ({
     id: record.text('messageId'),
     body: record.text('body') ?? record.object('Sns')?.text('Message') ?? '',

@@ -23,23 +23,27 @@ export function parseNotice(body: string): SnapshotNotice {
     .trim();
   const parsed = parseJson(text) ?? text;
   if (typeof parsed === 'string') return { location: checkedLocation(parsed.trim()) };
-  if (!isRecord(parsed) || parsed.format !== NOTICE.format)
+  if (!isRecord(parsed) || parsed.format !== NOTICE.format) {
     throw invalidInput('The message is no notice of a snapshot.', SHAPE);
-  if (parsed.version !== NOTICE.version)
+  }
+  if (parsed.version !== NOTICE.version) {
     throw invalidInput(
       `The notice has another format than ${NOTICE.version}, which this metaferry reads.`,
       'Upgrade metaferry.',
     );
-  if (typeof parsed.location !== 'string' || typeof parsed.digest !== 'string')
+  }
+  if (typeof parsed.location !== 'string' || typeof parsed.digest !== 'string') {
     throw invalidInput('The notice lacks its location or its digest.', SHAPE);
+  }
   return { location: checkedLocation(parsed.location), digest: parsed.digest };
 }
 
 /** Settings or a login would let the sender choose whom we ask and as whom, and `..` where. */
 function checkedLocation(location: string): string {
   const isPath = /^(s3[an]?|oss):\/\/[\w.-]+(\/|$)/i.test(location) || isAbsolute(location);
-  if (isPath && location.length <= LONGEST_LOCATION && !/[?\\\x00-\x1f]|(^|\/)\.\.?(\/|$)/.test(location))
+  if (isPath && location.length <= LONGEST_LOCATION && !/[?\\\x00-\x1f]|(^|\/)\.\.?(\/|$)/.test(location)) {
     return location;
+  }
   throw invalidInput('The notice names no plain path of a snapshot.', SHAPE);
 }
 
@@ -59,14 +63,16 @@ export function allowedLocation(location: string, prefixes: readonly string[]): 
 }
 
 export function checkPrefixes(prefixes: readonly string[]): void {
-  if (prefixes.length === 0)
+  if (prefixes.length === 0) {
     throw invalidInput('No source is allowed, so no snapshot could be read.', 'Add --allow-source s3://bucket/path.');
+  }
   const wrong = prefixes.find(
     (prefix) => prefix.trim() === '' || (prefix.includes(':/') && !/^(s3[an]?|oss):\/\/[\w.-]+([/?]|$)/i.test(prefix)),
   );
-  if (wrong !== undefined)
+  if (wrong !== undefined) {
     throw invalidInput(
       `"${wrong}" is no place of snapshots.`,
       'Write --allow-source s3://bucket/path, without keys or wildcards.',
     );
+  }
 }

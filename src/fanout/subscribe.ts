@@ -23,7 +23,8 @@ export async function subscribe(
     const hiddenSeconds = Math.max(1, await queue.hiddenSeconds());
     const failed = new Map<string, number>();
     let repeats = 0;
-    let [repairedAt, isFirst] = [0, true];
+    let repairedAt = 0;
+    let isFirst = true;
     monitor.log('info', 'started', `Reading notices from ${queue.url}.`);
     while (!signal?.aborted) {
       try {
@@ -46,7 +47,9 @@ export async function subscribe(
         // One that has not come back has gone to the dead-letter queue.
         const lately = Date.now() - 2000 * Math.max(hiddenSeconds, repairEvery);
         for (const [id, at] of failed) if (at < lately && !once) failed.delete(id);
-        [monitor.pending, monitor.trouble, isFirst] = [failed.size, undefined, false];
+        monitor.pending = failed.size;
+        monitor.trouble = undefined;
+        isFirst = false;
         if (message === undefined) monitor.caughtUpAt = Date.now();
         if (once && isDrained) return monitor.report('subscribe', false);
       } catch (error) {

@@ -40,11 +40,12 @@ export class Subscriber {
         const location = allowedLocation(notice.location, job.allowSources);
         return location === undefined ? [] : { job, location, digest: notice.digest };
       });
-      if (requests.length === 0)
+      if (requests.length === 0) {
         throw invalidInput(
           `The notice names ${notice.location}, which is under no allowed source.`,
           'If it should be read, add it with --allow-source.',
         );
+      }
     } catch (cause) {
       for (const topic of new Set(this.#jobs.map(({ errorTopic }) => errorTopic))) await this.#fail(topic, { cause });
       return false;
@@ -64,8 +65,9 @@ export class Subscriber {
           snapshot && (job.name ?? name) === name ? allowedLocation(snapshot.location, job.allowSources) : undefined;
         const isDue = isAskedFor || nowInSeconds() - comparedAt >= (job.compareEvery ?? COMPARE_SECONDS);
         const isOurs = job.name !== undefined || newestOf(copies)?.source === name;
-        if (location !== undefined && isDue && isOurs)
+        if (location !== undefined && isDue && isOurs) {
           isDone = (await this.#import({ job, location, full: true })) && isDone;
+        }
       }
     }
     return isDone;

@@ -43,17 +43,19 @@ export class Dirty implements Focus {
   /** All of a database or a table, or a database's functions. */
   add([database, table]: Pending): void {
     const entry = table === undefined || table === '*' ? this.addDatabase(database) : undefined;
-    if (entry) [entry.hasFunctions, entry.isWhole] = [true, entry.isWhole || table === undefined];
-    else if (table !== undefined) this.addTable(database, table, 'all');
+    if (entry) {
+      entry.hasFunctions = true;
+      entry.isWhole = entry.isWhole || table === undefined;
+    } else if (table !== undefined) this.addTable(database, table, 'all');
   }
 
   /** The table's definition, and these of its partitions. */
   addTable(database: string, name: string, partitions: readonly PartitionHint[] | 'all'): void {
     const tables = this.#selection.table(database, name) ? this.addDatabase(database)?.tables : undefined;
     const known = tables?.get(foldName(name)) ?? [];
-    if (known === 'all' || partitions === 'all' || known.length + partitions.length > MOST_PARTITIONS_LOOKED_UP)
+    if (known === 'all' || partitions === 'all' || known.length + partitions.length > MOST_PARTITIONS_LOOKED_UP) {
       tables?.set(foldName(name), 'all');
-    else tables?.set(foldName(name), known.concat(partitions));
+    } else tables?.set(foldName(name), known.concat(partitions));
   }
 
   /** Both names are read again in any case. The link between them only lets the target rename in place. */

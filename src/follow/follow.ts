@@ -58,7 +58,8 @@ export class Supervisor {
       this.#restart = new AbortController();
       const stop = AbortSignal.any([this.#restart.signal, ...(signal ? [signal] : [])]);
       const onBatch = (): void => {
-        [this.#proven, failures] = [job, 0];
+        this.#proven = job;
+        failures = 0;
       };
       try {
         await followConnected({
@@ -67,8 +68,9 @@ export class Supervisor {
           inbox: this.#inbox,
           onBatch,
         });
-        if (once || !this.#fallBack(job, monitor.refusals.map(({ message }) => message).join(' ')))
+        if (once || !this.#fallBack(job, monitor.refusals.map(({ message }) => message).join(' '))) {
           return monitor.report('follow', false);
+        }
       } catch (error) {
         if (hasCode(error, 'interrupted')) continue;
         const hasBegun =

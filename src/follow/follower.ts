@@ -60,8 +60,9 @@ async function openFeed({ job, inbox }: Following, source: Catalog): Promise<Fee
     inbox ?? (job.queue === undefined ? undefined : await (await import('../cloud/sqs.js')).Queue.open(job.queue));
   if (queue) return queueFeed(queue, job.once ? 1 : 5, job.signal);
   const { log } = source;
-  if (!log)
+  if (!log) {
     return noFeed(`${source.label} tells of no changes${source.label.startsWith('glue:') ? ' without --queue' : ''}`);
+  }
   return log.lastId().then(
     () => new LogFeed(log),
     (error: unknown) =>
@@ -102,24 +103,25 @@ class Follower {
     const { source, target, ledger, replica, feed } = this.#parts;
     const canResume = (await feed.resume(replica.position.cursor)) && replica.canResume;
     monitor.log('info', 'started', `Following ${source.label} into ${target.label}.`);
-    if (!canResume)
+    if (!canResume) {
       await this.#compare(
         replica.canResume
           ? 'there is no log to go on from'
           : 'the target has no position for this source and these options',
       );
-    else if (job.full) await this.#compare('it was asked for');
-    else if (feed.silence || replica.position.holdsDrops)
+    } else if (job.full) await this.#compare('it was asked for');
+    else if (feed.silence || replica.position.holdsDrops) {
       await this.#compare(feed.silence ? 'there are no events' : 'drops are held');
-    else if (replica.position.policies.length > 1) {
+    } else if (replica.position.policies.length > 1) {
       monitor.log('info', 'policy', 'The policy has changed. Reading the tables that came into it or left it.');
       await replica.changePolicy(source);
     }
 
     while (!job.signal?.aborted && !ledger.wasForgotten) {
       if (this.#isComparisonDue()) await this.#compare('it is time');
-      if (feed.silence && !job.once)
+      if (feed.silence && !job.once) {
         monitor.logOnce('warning', 'no-feed', `${feed.silence}. Comparing every ${this.#interval()} seconds instead.`);
+      }
       const nextLook = Date.now() + POLL_MS;
       const { events, hasMore } = await this.#takeBatch();
       this.#following.onBatch();
@@ -128,12 +130,13 @@ class Follower {
     }
     if (feed.silence && job.once) monitor.logOnce('warning', 'no-feed', `${feed.silence}, so everything was compared.`);
     await this.#saveCursor(0);
-    if (ledger.wasForgotten)
+    if (ledger.wasForgotten) {
       throw new MetaferryError(
         'conflict',
         "Another run has removed this job's position.",
         'It starts again with a full comparison.',
       );
+    }
     throwIfInterrupted(job.signal);
   }
 
@@ -144,20 +147,22 @@ class Follower {
   async #takeBatch(): Promise<{ events: number; hasMore: boolean }> {
     const { job, monitor } = this.#following;
     const { source, replica, feed } = this.#parts;
-    const [dirty, startedAt] = [new Dirty(this.#selection), Date.now()];
+    const dirty = new Dirty(this.#selection);
+    const startedAt = Date.now();
     const batch = await feed.read(replica.position.cursor, dirty);
     monitor.events += batch.events;
     this.#heardSinceComparison ||= batch.events > 0;
-    for (const problem of batch.unreadable)
+    for (const problem of batch.unreadable) {
       monitor.log('warning', 'unreadable-event', `Cannot read ${problem}. Reading the catalog instead.`);
+    }
     // Under `once`, what has only just failed is left to the next run.
     const due = job.once && this.#hasRetried ? [] : replica.retries.due();
     this.#hasRetried = true;
     for (const pending of due) dirty.add(pending);
     if (dirty.everything) await this.#compare(dirty.everything);
-    else if (dirty.databases.length + due.length > 0)
+    else if (dirty.databases.length + due.length > 0) {
       await replica.update(this.#newest ?? source, dirty, due, batch.cursor);
-    else replica.advance(batch.cursor);
+    } else replica.advance(batch.cursor);
     await batch.acknowledge?.();
     await this.#saveCursor(IDLE_SAVE_SECONDS);
     if (Date.now() - this.#verifiedAt > IDLE_SAVE_SECONDS * 1000) {
@@ -174,11 +179,9 @@ class Follower {
     const { job, monitor } = this.#following;
     const { run, source, replica, feed } = this.#parts;
     if (!feed.silence || !this.#comparisonEndedAt) monitor.log('info', 'comparing', `Comparing everything: ${why}.`);
-    const [startedAt, before, wasSettled] = [
-      Date.now(),
-      replica.position.cursor,
-      replica.retries.all().length === 0 && !replica.position.holdsDrops,
-    ];
+    const startedAt = Date.now();
+    const before = replica.position.cursor;
+    const wasSettled = replica.retries.all().length === 0 && !replica.position.holdsDrops;
     const cursor = await feed.start();
     if (isSnapshot(job.source) && this.#comparisonEndedAt) {
       const former = this.#newest;
@@ -188,7 +191,8 @@ class Follower {
     const report = await replica.compare(this.#newest ?? source, cursor, !feed.silence);
     const wasQuiet = !this.#heardSinceComparison && before?.id === cursor?.id && wasSettled;
     if (wasQuiet && totalOf(report.planned) > 0) feed.suspect?.();
-    [this.#heardSinceComparison, this.#comparisonEndedAt] = [false, Date.now() / 1000];
+    this.#heardSinceComparison = false;
+    this.#comparisonEndedAt = Date.now() / 1000;
     monitor.comparisons++;
     monitor.caughtUpAt = startedAt;
   }
@@ -210,7 +214,8 @@ class Follower {
   async #saveCursor(afterSeconds: number): Promise<void> {
     const { ledger, replica } = this.#parts;
     const saved = newestOf(ledger.copies);
-    if (saved && saved.cursor?.id !== replica.position.cursor?.id && nowInSeconds() - saved.savedAt >= afterSeconds)
+    if (saved && saved.cursor?.id !== replica.position.cursor?.id && nowInSeconds() - saved.savedAt >= afterSeconds) {
       await replica.save();
+    }
   }
 }

@@ -17,19 +17,18 @@ export function markGlueEvent(body: string, dirty: Dirty): string | undefined {
     // A broad rule also brings the events of jobs and crawlers, and a schedule its own.
     if (!event.name('detail-type').startsWith('Glue Data Catalog')) return undefined;
     const detail = new Fields(event.raw.detail, 'detail.');
-    const [database, table, change] = [
-      detail.name('databaseName'),
-      detail.text('tableName'),
-      detail.text('typeOfChange'),
-    ];
-    const [tables, partitions] = [detail.texts('changedTables'), detail.texts('changedPartitions')];
-    if (table)
+    const database = detail.name('databaseName');
+    const table = detail.text('tableName');
+    const change = detail.text('typeOfChange');
+    const tables = detail.texts('changedTables');
+    const partitions = detail.texts('changedPartitions');
+    if (table) {
       dirty.addTable(
         database,
         table,
         partitions.length > 0 || change === 'UpdateTable' ? partitions.map(hintOf) : 'all',
       );
-    else if (change === 'UpdateDatabase') dirty.addDatabase(database);
+    } else if (change === 'UpdateDatabase') dirty.addDatabase(database);
     else if (tables.length === 0 || change === 'DeleteDatabase') dirty.add([database]);
     else for (const name of tables) dirty.add([database, name]);
     return undefined;

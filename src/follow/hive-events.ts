@@ -12,7 +12,8 @@ const IRRELEVANT =
 const OF_DEFINITION = /^ADD_\w*(KEY|CONSTRAINT)$|^DROP_CONSTRAINT$|_TBL_COL_STAT/;
 const OF_PARTITIONS = /^(ADD|DROP|ALTER)_PARTITIONS?$|^INSERT$|_PART_COL_STAT/;
 /** Field ids in Thrift's JSON. */
-const [PARTITION_VALUES, TABLE_STORAGE] = ['1', '7'];
+const PARTITION_VALUES = '1';
+const TABLE_STORAGE = '7';
 
 /** Marks what one event of Hive's log says to read again. One that cannot be read marks more, and the reason is returned. */
 export function markHiveEvent(entry: LogEntry, dirty: Dirty): string | undefined {
@@ -53,8 +54,9 @@ function readMessage({ message, format }: LogEntry): Fields {
 /** The row has a renamed table's new names, and the message its old ones. */
 function markAlteration(message: Fields, database: string, name: string, dirty: Dirty): void {
   const old = { database: message.name('db'), name: message.name('table') };
-  if (foldName(old.database) !== foldName(database) || foldName(old.name) !== foldName(name))
+  if (foldName(old.database) !== foldName(database) || foldName(old.name) !== foldName(name)) {
     dirty.addRename(old, { database, name });
+  }
   const [before, after] = ['tableObjBeforeJson', 'tableObjAfterJson'].map(
     (field) => thriftField(message, field, TABLE_STORAGE)?.raw,
   );

@@ -74,8 +74,9 @@ export class Ledger {
     const outdated = wanted.filter(({ name, copy }) => !deepEqual(claim(copy), claim(this.copies.get(name))));
     let isSaved = deepEqual({ ...next, revision: undefined, savedAt: undefined }, stored);
     for (const { name, copy } of outdated) isSaved = (await this.#write(name, copy)) || isSaved;
-    for (const { name, copy } of wanted.filter((one) => !outdated.includes(one)))
+    for (const { name, copy } of wanted.filter((one) => !outdated.includes(one))) {
       isSaved ||= await this.#write(name, copy);
+    }
   }
 
   /** For a job that has had nothing to save for a while. */
@@ -86,14 +87,16 @@ export class Ledger {
   /** Says false for a database that is not there. */
   async #write(name: string, copy: Position & Local): Promise<boolean> {
     const edit = (current: Database): Database => {
-      if (!this.copies.has(name) || jobsWith('position', current.parameters).includes(this.#job))
+      if (!this.copies.has(name) || jobsWith('position', current.parameters).includes(this.#job)) {
         return { ...current, parameters: withPosition(current.parameters, this.#job, copy) };
+      }
       this.wasForgotten = true;
       return current;
     };
     try {
-      if (!this.wasForgotten)
+      if (!this.wasForgotten) {
         await repeatIfUnknown(async () => (await this.#target.write()).updateDatabase(name, edit));
+      }
     } catch (error) {
       if (!hasCode(error, 'conflict', 'not-found')) throw error;
       this.copies.delete(name);

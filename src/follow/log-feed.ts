@@ -50,7 +50,8 @@ export class LogFeed implements Feed {
     this.#isVerified = true;
 
     let next = cursor;
-    const [fresh, unreadable] = [[] as LogEntry[], [] as string[]];
+    const fresh: LogEntry[] = [];
+    const unreadable: string[] = [];
     for (const entry of entries) {
       if (entry.id > next.id + 1) break;
       // Hive 2 can give two events one id.
@@ -62,7 +63,8 @@ export class LogFeed implements Feed {
     if (last) next = { id: last.id, mark: markOf(last) };
     this.#holeSince = last || lastId === cursor.id ? undefined : (this.#holeSince ?? Date.now());
     if (Date.now() - (this.#holeSince ?? Infinity) > LATE_COMMIT_MS) {
-      [into.everything, this.#holeSince] = [`the log lacks event ${cursor.id + 1}`, undefined];
+      into.everything = `the log lacks event ${cursor.id + 1}`;
+      this.#holeSince = undefined;
     }
     for (const entry of fresh.filter(({ catalog }) => !catalog || catalog === this.#log.catalog)) {
       const problem = markHiveEvent(entry, into);

@@ -50,8 +50,9 @@ export async function serveMetrics(
   monitors: readonly Monitor[],
 ): Promise<{ url: string; close(): void }> {
   const [, host = '127.0.0.1', port] = /^(?:(\[[\da-f:]+\]|[\w.-]+):)?(\d{1,5})$/i.exec(address) ?? [];
-  if (port === undefined || Number(port) > 65_535)
+  if (port === undefined || Number(port) > 65_535) {
     throw invalidInput(`"${address}" is no place to listen on.`, 'Write --metrics 9464, or --metrics 0.0.0.0:9464.');
+  }
   const server = createServer(({ url = '' }, response) => {
     const send = (status: number, text: string): unknown =>
       response.writeHead(status, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' }).end(text);

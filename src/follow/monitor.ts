@@ -52,11 +52,12 @@ export class Monitor {
     this.#problems = [...this.#problems, ...problems].slice(-MOST_REMEMBERED);
     const count = (action: keyof CountsByAction): string =>
       formatNumber(Object.values(applied[action]).reduce((sum, some) => sum + some));
-    if (totalOf(applied) > 0)
+    if (totalOf(applied) > 0) {
       this.log('info', 'applied', `${count('create')} created, ${count('update')} updated, ${count('drop')} dropped.`, {
         applied,
         records,
       });
+    }
     const told = [
       ...problems,
       ...notices.filter((notice) => !isProblem(notice) && !['not-owned', 'container'].includes(notice.code)),
@@ -66,12 +67,13 @@ export class Monitor {
       if (isProblem(notice)) this.log('error', notice.type, text);
       else this.logOnce('warning', notice.code, text);
     }
-    if (told.length > MOST_NOTICES_LOGGED)
+    if (told.length > MOST_NOTICES_LOGGED) {
       this.logOnce(
         'warning',
         'more',
         `${formatNumber(told.length - MOST_NOTICES_LOGGED)} more objects have remarks, which "metaferry diff" shows.`,
       );
+    }
   }
 
   report(command: RunningReport['command'], wasInterrupted: boolean): RunningReport {

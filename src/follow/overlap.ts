@@ -30,11 +30,10 @@ export async function findOverlaps(rivalry: Rivalry): Promise<Refusal[]> {
 
 async function contested({ job, names, source, target }: Rivalry, copies: Copies): Promise<string[]> {
   const position = newestOf(copies);
-  const [ours, ourNames] = [new Selection(job), new NameMap(job)];
-  const [theirs, theirNames] = [
-    new Selection(position?.policies.at(-1) ?? {}),
-    new NameMap({ tablePrefix: position?.tablePrefix }),
-  ];
+  const ours = new Selection(job);
+  const ourNames = new NameMap(job);
+  const theirs = new Selection(position?.policies.at(-1) ?? {});
+  const theirNames = new NameMap({ tablePrefix: position?.tablePrefix });
   const existing = new Set((await source.databases()).map(({ name }) => name));
   const found: string[] = [];
   for (const [database, copy] of copies) {
@@ -42,8 +41,9 @@ async function contested({ job, names, source, target }: Rivalry, copies: Copies
     for (const from of ourNames.sourceDatabases(database).filter((name) => existing.has(name) && ours.database(name))) {
       const note = (name: string): boolean => {
         const original = theirNames.sourceTable(ourNames.table(name));
-        if (ours.table(from, name) && original !== undefined && theirs.table(copy.database, original))
+        if (ours.table(from, name) && original !== undefined && theirs.table(copy.database, original)) {
           shared.add(ourNames.table(name));
+        }
         return false;
       };
       await collectPages(source.tables(from, note));

@@ -45,7 +45,9 @@ export class Replica {
 
   constructor(setting: ReplicaSetting) {
     const { job, ledger, identities, sourceLabel } = setting;
-    const [stored, options, policy] = [newestOf(ledger.copies), optionsDigest(job), storedPolicy(job)];
+    const stored = newestOf(ledger.copies);
+    const options = optionsDigest(job);
+    const policy = storedPolicy(job);
     this.#setting = setting;
     this.#names = new NameMap(job);
     this.canResume = stored?.command === 'follow' && stored.options === options && identities.includes(stored.source);
@@ -185,8 +187,9 @@ export class Replica {
     if (!focus) judge(plan, undefined, source);
     monitor.refusals = checkGuards(plan, dropLimitOf(job), history);
     this.#position = { ...this.#position, holdsDrops: monitor.refusals.length > 0 || undefined };
-    for (const { message } of monitor.refusals)
+    for (const { message } of monitor.refusals) {
       monitor.log('error', 'refused', `${message} All drops are held, and other changes go on.`);
+    }
     return monitor.refusals.length > 0 ? make(false) : plan;
   }
 }

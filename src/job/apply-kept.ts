@@ -42,11 +42,12 @@ export function applySaved(options: ApplyOptions, onPlan?: PlanListener): Promis
   const { share } = options;
   return closing(new Spool(), async (spool) => {
     const { plan, facts } = await loadPlan(options.plan, spool);
-    if (facts.shard)
+    if (facts.shard) {
       throw invalidInput(
         `${options.plan} is the plan of one shard, which no guard has judged.`,
         'Join all the shards with "metaferry merge".',
       );
+    }
     // What could not be planned was told then.
     const all = { ...plan, notices: [], sourceIsLive: plan.sourceIsLive && !options.skipSourceCheck };
     const part = share ? shareOf(all, share) : all;

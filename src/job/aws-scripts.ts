@@ -61,8 +61,9 @@ export async function scriptJob(
   const policies = flags.databaseNames
     ?.split(';')
     .flatMap((database) => (database.trim() ? `\`${database.trim().replaceAll('`', '``')}\`` : []));
-  if (policies?.length === 0)
+  if (policies?.length === 0) {
     throw invalidInput('--database-names names no database.', 'Write --database-names "sales;logs".');
+  }
   const metastore = {
     address: withDatabase(flags.jdbcUrl ?? ''),
     user: flags.jdbcUsername,
@@ -131,11 +132,9 @@ async function openFolders(
   { databaseInputPath = '', tableInputPath = '', partitionInputPath = '' }: ScriptFlags,
   run: Run,
 ): Promise<Catalog> {
-  const [database, table, partition] = [
-    await openStore(databaseInputPath),
-    await openStore(tableInputPath),
-    await openStore(partitionInputPath),
-  ];
+  const database = await openStore(databaseInputPath);
+  const table = await openStore(tableInputPath);
+  const partition = await openStore(partitionInputPath);
   const folders = { database, table, partition };
   const parent = table.at('..');
   const isOneSnapshot = Object.entries(folders).every(
@@ -145,8 +144,9 @@ async function openFolders(
   const options = { role: 'source', warn: run.warn, signal: run.context.signal } as const;
   if (isOneSnapshot) return openSnapshot(await findSnapshot(parent, run.warn), options);
   for (const folder of Object.values(folders)) {
-    if ((await folder.list()).files.length === 0)
+    if ((await folder.list()).files.length === 0) {
       throw invalidInput(`There are no files in ${folder.label}.`, 'Check the path.');
+    }
   }
   return openSnapshot(await layoutOfFolders(parent, folders), options);
 }

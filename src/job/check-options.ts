@@ -134,8 +134,9 @@ export function checkOptions<T extends object>(options: T, rules: Rules<T>): T {
     throw invalidInput(`There is no option ${unknown}.`, near && `Did you mean ${near}?`);
   }
   for (const [name, { expected, holds, required }] of Object.entries<Rule>(rules)) {
-    if ((required || options[name] !== undefined) && !holds(options[name]))
+    if ((required || options[name] !== undefined) && !holds(options[name])) {
       throw invalidInput(`The option ${name} must be ${expected}.`);
+    }
   }
   return options;
 }

@@ -57,13 +57,14 @@ async function tryReading(reader: CatalogReader): Promise<Finding[]> {
     }
   };
   const databases = await attempt('databases', () => reader.databases());
-  if (databases?.length === 0)
+  if (databases?.length === 0) {
     findings.push({
       level: 'warning',
       code: 'read',
       message: 'It shows no databases.',
       mend: 'Unless it is new, check what the login may see.',
     });
+  }
   for (const { name } of databases?.filter(({ link }) => link === undefined).slice(0, MOST_DATABASES_TRIED) ?? []) {
     if (!read.has('functions')) await attempt('functions', () => reader.functions(name));
     const entries = (await attempt('tables', () => firstOf(reader.tables(name, () => true)))) ?? [];

@@ -45,8 +45,9 @@ export async function diff(options: DiffOptions): Promise<DiffReport> {
           warnings: run.warnings,
           listsLocations: options.listLocations,
         });
-        if (summary.totals.target.database === 0)
+        if (summary.totals.target.database === 0) {
           run.warn(`${target.label} has none of the selected databases, or does not exist yet.`);
+        }
         const problems = summary.notices.filter(isProblem);
         // What the target cannot hold, or holds as an untouchable, is known to differ. Any other failure is a doubt.
         const isInDoubt = problems.some(({ type, code }) => type === 'failure' && code !== 'unsupported');

@@ -32,12 +32,13 @@ export async function exportSnapshot(options: ExportOptions): Promise<ExportRepo
   const { run } = exporter;
   try {
     const report = await closing(await run.openSource(options.source), (source) => exporter.export(source));
-    if (report.status === 'partial')
+    if (report.status === 'partial') {
       await reportFailure(
         errorTopic,
         { command: 'export', location: report.location, notices: report.notices },
         run.warn,
       );
+    }
     return report;
   } catch (cause) {
     await reportFailure(errorTopic, { command: 'export', cause }, run.warn);
@@ -75,17 +76,19 @@ class Exporter {
     const parent = await openStore(this.#options.location);
     return closing(await source.read(), async (reader) => {
       const all = await reader.databases();
-      if (all.length === 0)
+      if (all.length === 0) {
         throw invalidInput(
           `${source.label} shows no databases at all.`,
           'Check the address, and what the login may see.',
         );
+      }
       const databases = this.#selection.databasesAmong(all, source.label);
       const rewritten = databases.map((database) =>
         this.#rewriter.database(database, this.#notices.remarksOn('database', database.name)),
       );
-      for (const [index, { name }] of rewritten.entries())
+      for (const [index, { name }] of rewritten.entries()) {
         this.#claimName('databases', name, databases[index]?.name ?? name);
+      }
       const writer = await SnapshotWriter.start(parent, this.#options.gzip ?? false);
       try {
         await writer.writeDatabases(rewritten);
@@ -107,8 +110,9 @@ class Exporter {
           ...this.#selection.warnings(all),
           ...this.#partitionFilter.warnings(),
           ...this.#rewriter.warnings(),
-        ])
+        ]) {
           this.run.warn(warning);
+        }
         return {
           version: REPORT_VERSION,
           command: 'export',
@@ -208,8 +212,9 @@ class Exporter {
       for await (const page of reader.partitions(source)) {
         throwIfInterrupted(this.#options.signal);
         const selected = isSelected ? page.filter(isSelected) : page;
-        for (const partition of hasStatistics ? await withPartitionStatistics(reader, source, selected) : selected)
+        for (const partition of hasStatistics ? await withPartitionStatistics(reader, source, selected) : selected) {
           partitions.add(rewrite(partition));
+        }
         meter.add(0, page.length);
       }
     }

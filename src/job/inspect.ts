@@ -46,7 +46,9 @@ export interface ListReport {
 /** The tables and views that the policies select, in the order of their names. */
 export async function listTables(options: ListOptions): Promise<ListReport> {
   checkOptions(options, LIST_RULES);
-  const [run, selection, notices] = [new Run(options), new Selection(options), new Notices()];
+  const run = new Run(options);
+  const selection = new Selection(options);
+  const notices = new Notices();
   const tables: ListedTable[] = [];
   await closing(await run.openSource(options.catalog), async (catalog) =>
     closing(await catalog.read(), async (reader) => {
@@ -58,12 +60,13 @@ export async function listTables(options: ListOptions): Promise<ListReport> {
           for await (const page of reader.tables(database, (name) => selection.table(database, name))) {
             for (const entry of page) {
               throwIfInterrupted(options.signal);
-              if (isUnreadable(entry))
+              if (isUnreadable(entry)) {
                 notices.add('table', qualifiedName(entry), {
                   type: 'failure',
                   code: 'unreadable',
                   message: entry.unreadable,
                 });
+              }
               tables.push(
                 isUnreadable(entry) ? { database, name: entry.name } : await describe(reader, entry, options),
               );
@@ -116,23 +119,25 @@ export async function show(options: ShowOptions): Promise<Shown> {
       const database =
         databases.find(({ name }) => foldName(name) === wanted) ??
         databases.find(({ name }) => wanted.startsWith(`${foldName(name)}.`));
-      if (!database)
+      if (!database) {
         throw notFound(
           `${catalog.label} has no database`,
           wanted.split('.')[0] ?? '',
           databases.map(({ name }) => name),
         );
+      }
       const tableName = wanted.slice(database.name.length + 1);
       const names: string[] = [];
       const isWanted = (name: string): boolean => names.push(name) > 0 && foldName(name) === tableName;
       const isOpen = database.link === undefined;
       const [table] = isOpen ? await collectPages(reader.tables(database.name, isWanted)) : [];
-      if (tableName === '')
+      if (tableName === '') {
         return maskDeep({
           database,
           tableCount: names.length,
           functions: isOpen ? await reader.functions(database.name) : [],
         });
+      }
       if (!table) throw notFound(`The database ${database.name} has no table`, tableName, names);
       if (isUnreadable(table)) throw invalidInput(`${qualifiedName(table)} cannot be read: ${table.unreadable}.`);
       const partitions =

@@ -10,7 +10,8 @@ export function readPasswordFile(file: string): string {
     throw invalidInput(`Cannot read the password file: ${messageOf(error)}.`);
   }
   const [password, ...more] = text?.split(/\r\n?|\n/).filter((line) => line.trim() !== '') ?? [];
-  if (password === undefined || more.length > 0)
+  if (password === undefined || more.length > 0) {
     throw invalidInput(`The password file ${file} must hold the password alone, on one line.`);
+  }
   return password;
 }

@@ -79,10 +79,11 @@ export class Pipeline {
         const kinds = this.#kinds.filter((kind) => known.every((held) => held.includes(kind)));
         // No one expects functions of an export by AWS's script, unless they say so.
         const missed = this.#kinds.filter((kind) => !kinds.includes(kind) && (kind !== 'function' || job.objects));
-        if (missed.length > 0)
+        if (missed.length > 0) {
           this.run.warn(
             `The snapshot holds no ${missed.map((kind) => kind.replace(/s?$/, 's')).join(' or ')}, so those are left out.`,
           );
+        }
         return makePlan({
           isOneCatalog: source.endpoint === target.endpoint && job.ownership !== 'compare',
           partitionFilter: this.#partitionFilter,

@@ -21,7 +21,8 @@ import { dropLimitOf, judge, withBothSides } from './sync.js';
 
 /** A plan that a guard refuses is not saved. A shard's plan is judged only when it is merged. */
 export async function savePlan(job: Job, location: string, shard?: Shard): Promise<SyncReport> {
-  const [pipeline, limit] = [new Pipeline(job), dropLimitOf(job)];
+  const pipeline = new Pipeline(job);
+  const limit = dropLimitOf(job);
   const { run } = pipeline;
   const { store, name } = await openFile(location);
   await requireFreeForPlan(store, name);
@@ -36,10 +37,11 @@ export async function savePlan(job: Job, location: string, shard?: Shard): Promi
     const refusals = shard ? [] : judge(made, limit, source);
     const plan = refusals.length > 0 ? made : await readLosses(made, target, job.signal);
     const withSecrets = objectsWithSecrets(plan);
-    if (withSecrets.length > 0)
+    if (withSecrets.length > 0) {
       run.warn(
         `The plan holds ${listSome(withSecrets)} whole, with what looks like a secret in a parameter or location. Guard the file as you do the catalog.`,
       );
+    }
     const facts = {
       ...factsOf('plan', job, source, target, run.warnings),
       shard: shard && { ...shard, options: optionsDigest(job, storedPolicy(job), job.ownership), maxDrop: job.maxDrop },
@@ -107,8 +109,9 @@ function inOrder(parts: readonly KeptPlan[], locations: readonly string[]): [Kep
   ];
   const [first] = parts as [KeptPlan];
   for (const [index, part] of parts.entries()) {
-    if (!part.facts.shard)
+    if (!part.facts.shard) {
       throw invalidInput(`${locations[index]} is a whole plan.`, 'Merge the files of "plan --shard".');
+    }
     if (!deepEqual(kinship(part), kinship(first))) {
       throw invalidInput(
         `${locations[index]} and ${locations[0]} differ in their catalogs, options or number of shards.`,
@@ -121,10 +124,11 @@ function inOrder(parts: readonly KeptPlan[], locations: readonly string[]): [Kep
     parts.filter(({ facts }) => facts.shard?.index === index + 1),
   );
   const wrong = byIndex.findIndex((found) => found.length !== 1);
-  if (wrong >= 0)
+  if (wrong >= 0) {
     throw invalidInput(
       `Shard ${wrong + 1}/${count} is ${byIndex[wrong]?.length ? 'given twice' : 'missing'}.`,
       `Give each of the ${count} plans once.`,
     );
+  }
   return byIndex.flat() as [KeptPlan, ...KeptPlan[]];
 }

@@ -46,8 +46,9 @@ export async function runSync(job: Job, onPlan?: PlanListener): Promise<SyncRepo
     const facts = factsOf('sync', job, source, target, run.warnings);
     const planned = plannedReport('sync', plan, facts, judge(plan, limit, source), job.dryRun);
     await onPlan?.(planned);
-    if (!planned.dryRun && planned.status !== 'refused')
+    if (!planned.dryRun && planned.status !== 'refused') {
       return carryOut({ plan, facts, planned, source, target, context: run.context, records: records ?? job.records });
+    }
     await records?.unapplied(plan);
     return records ? records.finish(planned) : planned;
   }).catch(async (error: unknown) => {

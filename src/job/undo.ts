@@ -58,7 +58,8 @@ export async function runUndo(
 
 /** The default place holds the runs of every job, so its newest may not be the one that was meant. */
 function requireNamed(run: Store, plan: Plan, inverse: Plan): Refusal[] {
-  const [drops, owned] = [countChanges(inverse).drop.table, plan.owned.table + countChanges(plan).create.table];
+  const drops = countChanges(inverse).drop.table;
+  const owned = plan.owned.table + countChanges(plan).create.table;
   if (drops <= Math.max(1, owned / 4)) return [];
   return [
     {
@@ -82,11 +83,12 @@ async function findRun(place: Store): Promise<Store> {
     if (step) shard = { run, of: step.of };
     else if (summary?.status !== 'partial' || !summary.applied || totalOf(summary.applied) > 0) return run;
   }
-  if (shard)
+  if (shard) {
     throw invalidInput(
       `${shard.run.label} is one shard's run, and the records of its "--shard first" are not beside it.`,
       "Name those, or this shard's own folder.",
     );
+  }
   throw invalidInput(
     `${place.label} holds no records of a run that wrote anything.`,
     'List the runs with "metaferry runs".',
@@ -97,14 +99,16 @@ async function findRun(place: Store): Promise<Store> {
 async function readUntouched(run: Store): Promise<Set<string>> {
   const { files } = await run.list();
   const checksums = files.includes(SUMMARY_FILE) ? (await readSummary(run)).files : {};
-  const [failed, touched] = [new Set<string>(), new Set<string>()];
+  const failed = new Set<string>();
+  const touched = new Set<string>();
   for (const name of new Set([...files.filter((file) => OBJECTS_FILE.test(file)), ...Object.keys(checksums)])) {
     await readObjectLines(run, name, checksums[name], (text) => {
       // A partition has one line, and there may be millions. A table that is replaced has two.
       const line =
         text.startsWith('{"itemType":"partition"') && text.includes('"isSuccess":true') ? undefined : parseJson(text);
-      if (isRecord(line) && ACTIONS.some((action) => action === line.diffResult))
+      if (isRecord(line) && ACTIONS.some((action) => action === line.diffResult)) {
         (line.isSuccess || line.inDoubt ? touched : failed).add(`${line.itemType} ${line.itemName}`);
+      }
     });
   }
   return new Set([...failed].filter((object) => !touched.has(object)));

@@ -42,7 +42,9 @@ function compareRecords(
   found: FieldDifference[],
 ): void {
   for (const name of new Set([...Object.keys(before), ...Object.keys(after)])) {
-    const [old, now, field] = [before[name], after[name], path + name];
+    const old = before[name];
+    const now = after[name];
+    const field = path + name;
     if (old === now || ignored.field(name)) continue;
     if (name === 'parameters') {
       compareParameters(field, (old ?? {}) as Parameters, (now ?? {}) as Parameters, ignored, found);
@@ -73,7 +75,8 @@ function compareParameters(
   found: FieldDifference[],
 ): void {
   for (const key of [...new Set([...Object.keys(before), ...Object.keys(after)])].sort()) {
-    const [old, now] = [getParameter(before, key), getParameter(after, key)];
+    const old = getParameter(before, key);
+    const now = getParameter(after, key);
     if (old === now || ignored.parameter(key)) continue;
     const masked = (value: string | undefined): string | undefined => value && maskParameter(key, value);
     found.push({ field: `${path}.${key}`, before: masked(old), after: masked(now) });
@@ -87,15 +90,18 @@ function compareColumns(
   found: FieldDifference[],
 ): void {
   const byName = (columns: readonly Column[]): Map<string, Column> => new Map(columns.map((c) => [c.name, c]));
-  const [old, now] = [byName(before), byName(after)];
+  const old = byName(before);
+  const now = byName(after);
   for (const name of new Set([...old.keys(), ...now.keys()])) {
-    const [a, b] = [old.get(name), now.get(name)];
+    const a = old.get(name);
+    const b = now.get(name);
     if (a && b) compareRecords(`${path}.${name}.`, { ...a }, { ...b }, NOTHING, found);
     else found.push({ field: `${path}.${name}`, before: a?.type, after: b?.type });
   }
   const order = (columns: readonly Column[], other: Map<string, Column>): string =>
     columns.flatMap(({ name }) => (other.has(name) ? [name] : [])).join(', ');
-  const [oldOrder, newOrder] = [order(before, now), order(after, old)];
+  const oldOrder = order(before, now);
+  const newOrder = order(after, old);
   if (oldOrder !== newOrder) found.push({ field: `${path} (order)`, before: oldOrder, after: newOrder });
 }
 
@@ -104,10 +110,12 @@ type Named = ColumnStatistics | Constraint;
 function compareNamed(path: string, before: readonly Named[], after: readonly Named[], found: FieldDifference[]): void {
   const byName = (items: readonly Named[]): Map<string, object> =>
     new Map(items.map((item) => ('column' in item ? [item.column, comparable(item)] : [item.name, item])));
-  const [old, now] = [byName(before), byName(after)];
+  const old = byName(before);
+  const now = byName(after);
   for (const name of new Set([...old.keys(), ...now.keys()])) {
-    if (!deepEqual(old.get(name), now.get(name)))
+    if (!deepEqual(old.get(name), now.get(name))) {
       found.push({ field: `${path}.${name}`, before: show(old.get(name)), after: show(now.get(name)) });
+    }
   }
 }
 

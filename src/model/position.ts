@@ -81,7 +81,8 @@ export function readPosition(parameters: Parameters, job: string): (Position & L
 }
 
 function decode(stored: Fields): Position & Local {
-  const [cursor, snapshot] = [stored.object('cursor'), stored.object('snapshot')];
+  const cursor = stored.object('cursor');
+  const snapshot = stored.object('snapshot');
   const tally = (counts: Fields | undefined): Tally => ({
     table: counts?.integer('table') ?? 0,
     partition: counts?.integer('partition') ?? 0,

@@ -101,10 +101,8 @@ export function plainDecimal(text: string): string {
   if (whole === undefined) return text;
   const point = whole.length + Number(exponent);
   const digits = `${'0'.repeat(Math.max(0, 1 - point))}${(whole + fraction).padEnd(point, '0')}`;
-  const [before, after] = [
-    digits.slice(0, Math.max(1, point)).replace(/^0+(?=\d)/, ''),
-    digits.slice(Math.max(1, point)).replace(/0+$/, ''),
-  ];
+  const before = digits.slice(0, Math.max(1, point)).replace(/^0+(?=\d)/, '');
+  const after = digits.slice(Math.max(1, point)).replace(/0+$/, '');
   const magnitude = after ? `${before}.${after}` : before;
   return magnitude === '0' ? magnitude : sign + magnitude;
 }

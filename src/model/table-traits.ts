@@ -41,10 +41,12 @@ export function dataLocation(object: Table | Partition): string | undefined {
 export function whyUntouchable(table: Table): string | undefined {
   if (table.link !== undefined) return `it is ${table.link}`;
   if (isTransactional(table)) return 'it is an ACID table, whose rows depend on transaction state that does not travel';
-  if (table.type === 'MATERIALIZED_VIEW' || table.glue?.IsMaterializedView)
+  if (table.type === 'MATERIALIZED_VIEW' || table.glue?.IsMaterializedView) {
     return 'it is a materialized view, whose refresh state does not travel';
-  if (table.glue?.ViewDefinition)
+  }
+  if (table.glue?.ViewDefinition) {
     return 'it is a multi-dialect view, whose definer and tables belong to its own account';
+  }
   if (table.type === 'INDEX_TABLE') return 'it holds a Hive index, whose definition does not travel';
   return undefined;
 }

@@ -103,8 +103,9 @@ export class Comparison {
 
   /** `reconcile` for the many: each pair of storages is compared once, and what is plainly equal not at all. */
   reconcilePartition(current: Partition, desired: Partition): Reconciled<Partition> {
-    if (current.glue || desired.glue || !deepEqual(current.statistics, desired.statistics))
+    if (current.glue || desired.glue || !deepEqual(current.statistics, desired.statistics)) {
       return this.reconcile(current, desired);
+    }
     const kept = filterParameters(current.parameters, this.#isKept);
     const { values, storage, lastAccessTime, statistics } = desired;
     const location = desired.location || current.location;

@@ -45,8 +45,9 @@ export function pairDatabases(
     if (sourceName !== undefined) pairs.set(current.name, { ...pair, name: current.name, sourceName, current });
     else if (planning.isStanding && hasBeenWrittenTo(planning, current)) {
       const [formerSource] = rewriter.names.sourceDatabases(current.name);
-      if (formerSource)
+      if (formerSource) {
         pairs.set(current.name, { name: current.name, sourceName: formerSource, current, leftPolicy: true });
+      }
     }
   }
   return [...pairs.values()].sort((a, b) => compareText(a.name, b.name));

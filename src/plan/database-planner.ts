@@ -43,8 +43,9 @@ export function planDatabase(planning: Planning, pair: DatabasePair, source: Dat
   if (current && !isOwned && !ownership.adopts) {
     const { differences } = planning.comparison.reconcile(current, planning.rewriter.database(source, UNHEARD));
     const message = `${describeOwner(ownerOf(current))}, so it only serves as a container and its own fields stay as they are`;
-    if (differences.length > 0)
+    if (differences.length > 0) {
       notices.add('database', name, { type: 'skip', code: 'container', message, differences });
+    }
     return undefined;
   }
   const remarks = notices.remarksOn('database', name);

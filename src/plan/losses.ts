@@ -37,13 +37,14 @@ export async function withLosses(plan: Plan, { target, concurrency, signal }: Re
         message: `what it would lose cannot be recorded: ${explain(error)}`,
       });
     }
-    if (losses.denial)
+    if (losses.denial) {
       notices.push({
         ...subject,
         type: 'warning',
         code: 'statistics-not-recorded',
         message: `an undo cannot bring its statistics back: ${losses.denial}`,
       });
+    }
   });
   return {
     ...plan,
@@ -76,18 +77,21 @@ class Losses {
           })
         : step.tables;
     if (goes) return { ...step, tables, pages: { ...step.pages, lost: await this.#allPartitions(before) } };
-    const [update, drop] = [[...step.pages.update], [...step.pages.drop]];
+    const update = [...step.pages.update];
+    const drop = [...step.pages.drop];
     for (const [index, page] of drop.entries()) drop[index] = await this.#withStatistics(before, page);
-    for (const [index, page] of step.pages.changeColumns ? update.entries() : [])
+    for (const [index, page] of step.pages.changeColumns ? update.entries() : []) {
       update[index] = { ...page, before: await this.#withStatistics(before, page.before) };
+    }
     return { ...step, tables, pages: { ...step.pages, update, drop } };
   }
 
   async #allPartitions(table: Table): Promise<PageRef[]> {
     const lost = new PageWriter(this.#spool);
     if (isPartitioned(table)) {
-      for await (const page of this.#target.partitions(table))
+      for await (const page of this.#target.partitions(table)) {
         for (const partition of await this.#addStatistics(table, page)) lost.add(partition);
+      }
     }
     return lost.flush();
   }

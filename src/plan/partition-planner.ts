@@ -71,8 +71,9 @@ async function readAll(
     const selected = isSelected ? page.filter(isSelected) : page;
     for (const partition of kinds.includes('statistics')
       ? await withPartitionStatistics(reader, table, selected)
-      : selected)
+      : selected) {
       set.add(partition);
+    }
     meter?.add(0, page.length);
   }
   return set;
@@ -110,8 +111,9 @@ class PartitionPlanner {
     if (
       sources.length === targets.length &&
       sources.every((source, index) => this.#isPlainCopy(source, targets[index] as Partition))
-    )
+    ) {
       return;
+    }
     // An entry is the target's partition until the source's has been seen, and null afterwards.
     const unmatched = new Map<string, Partition | null>();
     for (const partition of targets) unmatched.set(partitionKey(partition), partition);
@@ -182,8 +184,9 @@ class PartitionPlanner {
     if (source === undefined || target === undefined) return;
     const folder = this.#subject.listedLocation;
     const rest = folder && pathBelow(folder.source, source);
-    if (!folder || rest === undefined || rest !== pathBelow(folder.target, target))
+    if (!folder || rest === undefined || rest !== pathBelow(folder.target, target)) {
       this.#locations.push({ source, target });
+    }
   }
 
   #name({ values }: Partition): string {

@@ -109,8 +109,9 @@ export function countChanges(plan: Plan): CountsByAction {
   }
   for (const { change, write } of plan.tables) {
     for (const action of actionsOf(write)) counts[action].table++;
-    for (const action of ['create', 'update', 'drop'] as const)
+    for (const action of ['create', 'update', 'drop'] as const) {
       counts[action].partition += change.partitions?.[action] ?? 0;
+    }
   }
   return counts;
 }

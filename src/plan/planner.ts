@@ -170,8 +170,9 @@ async function finishDatabase(planning: Planning, database: Surveyed): Promise<D
   if (pair.source !== undefined || pair.current === undefined) {
     // Even a database that is not selected, or too recent, is created for tables that need it.
     if (step === undefined || (pair.current === undefined && contentSteps > 0)) return step;
-    if (!planning.settling.isRecent(pair.source, pair.current))
+    if (!planning.settling.isRecent(pair.source, pair.current)) {
       return planning.kinds.includes('database') ? step : undefined;
+    }
     planning.notices.add('database', pair.name, planning.settling.remark);
     return undefined;
   }
@@ -179,8 +180,9 @@ async function finishDatabase(planning: Planning, database: Surveyed): Promise<D
   const functionCount =
     functions?.inTarget ?? (planning.prune ? (await planning.target.functions(pair.name)).length : 0);
   const objects = tables.inTarget + functionCount;
-  if (!planning.focus?.isShard)
+  if (!planning.focus?.isShard) {
     return planLeftoverDatabase(planning, pair, pair.current, objects - contentSteps - renamed);
+  }
   const drop = planLeftoverDatabase(planning, pair, pair.current, 0);
   return drop && { ...drop, objects };
 }

@@ -84,8 +84,9 @@ export interface Leftover {
 /** Why it stays there; undefined if it is to be dropped. */
 export function whyKept({ ownership, prune, settling }: Planning, leftover: Leftover): Reason | undefined {
   if (!leftover.absenceIsProven && !leftover.leftPolicy) return NOT_COVERED;
-  if (!ownership.ownsOneMarked(leftover.owner))
+  if (!ownership.ownsOneMarked(leftover.owner)) {
     return { type: 'kept', code: 'not-owned', message: describeOwner(leftover.owner) };
+  }
   if (leftover.hasOtherOrigin && ownership.mode === 'marked') {
     return {
       type: 'kept',

@@ -56,8 +56,9 @@ export async function rebaseTable(step: TableStep, spool: Spool, rebasing: Rebas
 async function findTable({ before, after }: Transition<Table>, { target }: Rebasing): Promise<Table | undefined> {
   const { database, name } = (after ?? before) as Table;
   let found = await target.table(database, name);
-  if (!found && before && qualifiedName(before) !== `${database}.${name}`)
+  if (!found && before && qualifiedName(before) !== `${database}.${name}`) {
     found = await target.table(before.database, before.name);
+  }
   return found && after?.statistics ? withTableStatistics(target, found) : found;
 }
 
@@ -87,10 +88,12 @@ function remainingWrite(
 
 /** How many partitions go with the table; undefined if it has any that the plan did not mean to lose. */
 async function countLost(step: TableStep, table: Table, spool: Spool, rebasing: Rebasing): Promise<number | undefined> {
-  const [expected, found] = [new PartitionSet(spool), new PartitionSet(spool)];
+  const expected = new PartitionSet(spool);
+  const found = new PartitionSet(spool);
   for (const page of step.pages.lost ?? []) for (const partition of getPage(spool, page)) expected.add(partition);
-  if (isPartitioned(table))
+  if (isPartitioned(table)) {
     for await (const page of rebasing.target.partitions(table)) for (const partition of page) found.add(partition);
+  }
   let isUntouched = true;
   for (const [someExpected = [], someFound = []] of PartitionSet.rounds([expected, found])) {
     const befores = new Map(someExpected.map((partition) => [partitionKey(partition), partition]));
@@ -137,8 +140,9 @@ function partitionStanding(
     !planned.after?.statistics &&
     planned.before &&
     comparison.plainlyEqual(current, { ...planned.before, statistics: current.statistics })
-  )
+  ) {
     return 'due';
+  }
   return standingOf(comparison, current, planned);
 }
 
@@ -171,25 +175,27 @@ async function rebasePartitions(
     if (current && afters[0]?.statistics) found = await withPartitionStatistics(target, current, found);
     const currents = new Map(found.map((partition) => [partitionKey(partition), partition]));
     for (const [index, subject] of subjects.entries()) {
-      const [now, before, after] = [currents.get(partitionKey(subject)), befores[index], afters[index]];
+      const now = currents.get(partitionKey(subject));
+      const before = befores[index];
+      const after = afters[index];
       const standing = wasUntouched(step, table, subject, rebasing)
         ? 'done'
         : partitionStanding(now, { before, after }, rebasing);
-      if (typeof standing === 'object')
+      if (typeof standing === 'object') {
         rebasing.onChanged(
           'partition',
           step.change.name,
           standing.changed,
           partitionName(table?.partitionKeys ?? [], subject.values),
         );
-      else if (standing === 'done') continue;
-      else if (now && after)
+      } else if (standing === 'done') continue;
+      else if (now && after) {
         builder.update(
           now,
           comparison.keepingUnplanned(now, before, after),
           comparison.reconcilePartition(now, after).differences,
         );
-      else builder.add(after ? 'create' : 'drop', now ?? subject);
+      } else builder.add(after ? 'create' : 'drop', now ?? subject);
     }
   }
   return builder.finish();

@@ -51,16 +51,17 @@ export async function rebase(plan: Plan, rebasing: Rebasing): Promise<Plan> {
   await forEachConcurrently(plan.tables, rebasing.concurrency, async (step) => {
     throwIfInterrupted(rebasing.signal);
     if (rebasing.wasUntouched?.('table', step.change.renamedFrom ?? step.change.name)) return;
-    if (willExist(step.database) || step.write === 'drop')
+    if (willExist(step.database) || step.write === 'drop') {
       tables.set(step, await rebaseTable(step, plan.spool, rebasing));
-    else rebasing.onChanged('table', step.change.name, 'its database is missing');
+    } else rebasing.onChanged('table', step.change.name, 'its database is missing');
   });
   const functions: FunctionGroup[] = [];
   for (const group of plan.functions) {
-    if (willExist(group.database))
+    if (willExist(group.database)) {
       functions.push(...(await rebaseFunctions(group, plan.job, found.get(group.database), rebasing)));
-    else if (group.steps.some(({ after }) => after))
+    } else if (group.steps.some(({ after }) => after)) {
       rebasing.onChanged('function', `${group.database}.*`, 'its database is missing');
+    }
   }
   return { ...plan, databases, tables: plan.tables.flatMap((step) => tables.get(step) ?? []), functions };
 }

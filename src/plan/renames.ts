@@ -24,8 +24,12 @@ export function joinRenamed(planning: Planning, pairs: readonly TablePair[]): Se
     const old = former && leftovers.get(qualifiedName(former));
     if (!pair.source || pair.current || pair.unreadable || !old?.current || joined.has(old)) continue;
     const current = spool.get(old.current);
-    if (hasOtherOrigin(current, qualifiedName(old.sourceName)) || !canRename(planning, current, spool.get(pair.source)))
+    if (
+      hasOtherOrigin(current, qualifiedName(old.sourceName)) ||
+      !canRename(planning, current, spool.get(pair.source))
+    ) {
       continue;
+    }
     pair.current = old.current;
     joined.add(old);
   }

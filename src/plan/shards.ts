@@ -71,8 +71,9 @@ export function mergePlans([first, ...others]: readonly [Plan, ...Plan[]]): Plan
     objects <=
     tables.filter(({ database }) => database === change.name).length +
       (functions.find(({ database }) => database === change.name)?.steps.length ?? 0);
-  for (const { change } of [...steps.values()].filter((step) => !isEmptied(step)))
+  for (const { change } of [...steps.values()].filter((step) => !isEmptied(step))) {
     notices.add('database', change.name, NOT_EMPTY);
+  }
   const sum = (of: (plan: Plan) => Counts): Counts => {
     const total = zeroCounts();
     for (const plan of plans) for (const kind of OBJECT_KINDS) total[kind] += of(plan)[kind];

@@ -18,8 +18,9 @@ export function standingOf<T extends CatalogObject>(
   current: T | undefined,
   { before, after }: Transition<T>,
 ): Standing {
-  if (current === undefined)
+  if (current === undefined) {
     return after === undefined ? 'done' : before === undefined ? 'due' : { changed: 'it was dropped' };
+  }
   const own = withoutExtras(current);
   const isAlike = (planned: T | undefined): boolean => {
     if (planned === undefined || !haveSameMarks(own, planned)) return false;
@@ -58,9 +59,11 @@ function strangeExtras(current: Extras, before: Extras, after: Extras): keyof Ex
     current.statistics?.some(
       (one) => !statistics.some((known) => known.column === one.column && sameStatistics(one, known)),
     )
-  )
+  ) {
     return 'statistics';
-  if (after.constraints && current.constraints?.some((one) => !constraints.some((known) => deepEqual(one, known))))
+  }
+  if (after.constraints && current.constraints?.some((one) => !constraints.some((known) => deepEqual(one, known)))) {
     return 'constraints';
+  }
   return undefined;
 }

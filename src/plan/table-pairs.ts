@@ -53,8 +53,9 @@ export async function pairTables(planning: Planning, database: DatabasePair, met
     const accept = (name: string): boolean => {
       seen[side]++;
       const sourceName = sourceNameOf(name);
-      if (!wanted || sourceName === undefined || focus?.table?.(sourceDatabase, foldName(sourceName)) === false)
+      if (!wanted || sourceName === undefined || focus?.table?.(sourceDatabase, foldName(sourceName)) === false) {
         return false;
+      }
       return isSelected(sourceName) || (side === 'target' && mayHaveLeft(sourceName));
     };
     const names = lookedUp?.map((name) => (side === 'source' ? name : rewriter.names.table(name))).filter(accept);
@@ -102,8 +103,9 @@ async function* lookUp(reader: CatalogReader, database: string, names: readonly 
       if (!failsAlone(error)) throw error;
       return { database, name, unreadable: explain(error) };
     });
-  if (names.length > 0)
+  if (names.length > 0) {
     yield (await (reader.tablesNamed?.(database, names) ?? allFinished(names.map(find)))).filter(
       (entry) => entry !== undefined,
     );
+  }
 }

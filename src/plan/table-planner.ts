@@ -83,8 +83,9 @@ export async function planTable(
     planning.owned.table++;
     planning.owned.partition += partitions?.inTarget ?? 0;
   }
-  for (const pair of [listedLocation ?? [], partitions?.locations ?? []].flat())
+  for (const pair of [listedLocation ?? [], partitions?.locations ?? []].flat()) {
     planning.locations.set(pair.source, pair.target);
+  }
   if (write === 'none' && !partitionsChange) return undefined;
   const changes = partitions?.changes ?? NO_PARTITION_CHANGES;
   const mayEmpty = changes.create === 0 && changes.drop >= MANY_PARTITIONS;
@@ -176,8 +177,9 @@ function whyLeftAlone(
   }
   if (inSource) return { type: 'skip', code: 'untouchable', message: `not copied: ${inSource}` };
   if (planning.settling.isRecent(source, current)) return planning.settling.remark;
-  if (inTarget)
+  if (inTarget) {
     return { type: 'conflict', code: 'untouchable', message: `the target's table is never written to: ${inTarget}` };
+  }
   if (current === undefined && !planning.kinds.includes('table')) {
     return { type: 'skip', code: 'no-table', message: 'the target lacks the table, and --objects leaves tables out' };
   }
@@ -221,8 +223,9 @@ async function hasFilteredPartitions(
   current: Table,
 ): Promise<boolean> {
   const isSelected = planning.partitionFilter.forTable({ ...current, database: source.database, name: source.name });
-  if (isSelected)
+  if (isSelected) {
     for await (const page of planning.target.partitions(current)) if (!page.every(isSelected)) return true;
+  }
   return false;
 }
 
@@ -232,7 +235,8 @@ function changedLocation(
   write: Verdict['write'],
   differences: readonly FieldDifference[],
 ): LocationPair | undefined {
-  const [source, target] = [dataLocation(from), dataLocation(to)];
+  const source = dataLocation(from);
+  const target = dataLocation(to);
   const changed = write === 'create' || differences.length > 0;
   return changed && source !== undefined && target !== undefined ? { source, target } : undefined;
 }

@@ -15,17 +15,20 @@ export async function warnOfMissingTables(planning: Planning, steps: readonly Ta
     const missing: string[] = [];
     for (const name of reads) if (!(await willExist(name))) missing.push(name);
     const message = `it reads ${listSome(missing)}, which the target does not have`;
-    if (missing.length > 0)
+    if (missing.length > 0) {
       planning.notices.add('table', change.name, { type: 'warning', code: 'missing-reference', message });
+    }
   });
 }
 
 async function lookFor({ source, target, focus, rewriter, selection }: Planning, qualified: string): Promise<boolean> {
   const dot = qualified.indexOf('.');
-  const [database, name] = [qualified.slice(0, dot), qualified.slice(dot + 1)];
+  const database = qualified.slice(0, dot);
+  const name = qualified.slice(dot + 1);
   if (await mayHave(target, database, name)) return true;
   // Another shard may be about to create it.
-  const [[from], original] = [rewriter.names.sourceDatabases(database), rewriter.names.sourceTable(name)];
+  const [from] = rewriter.names.sourceDatabases(database);
+  const original = rewriter.names.sourceTable(name);
   return Boolean(
     focus?.isShard && from && original && selection.table(from, original) && (await mayHave(source, from, original)),
   );

@@ -68,8 +68,9 @@ function parseCondition(text: string, now: number): Condition {
     const quoted = /^'([^']*)'$|^"([^"]*)"$/.exec(literal);
     const days = /^today\s*(?:([+-])\s*(\d{1,5})\s*d(?:ays?)?)?$/i.exec(literal);
     if (days) return comparisonWithDay(now + Number(`${days[1] ?? ''}${days[2] ?? 0}`) * DAY_MS, order);
-    if (!quoted && /^(today|now|yesterday)\b|^-\d+d$|[\s'"=<>]|^$/i.test(literal))
+    if (!quoted && /^(today|now|yesterday)\b|^-\d+d$|[\s'"=<>]|^$/i.test(literal)) {
       throw refuse(`${literal || 'nothing'} is not a value; quote it if it is text`);
+    }
     const wanted = quoted ? (quoted[1] ?? quoted[2] ?? '') : literal;
     if (quoted || !NUMBER.test(wanted)) return (value) => order(compareText(value, wanted));
     return (value) => NUMBER.test(value) && order(compareNumbers(value, wanted));

@@ -87,8 +87,9 @@ class PolicyParser {
     const exactName = this.#take(/^`((?:[^`]|``)+)`/)?.[1]
       ?.replaceAll('``', '`')
       .toLowerCase();
-    if (exactName !== undefined)
+    if (exactName !== undefined) {
       return { matches: (name) => name.toLowerCase() === exactName, quoted: false, exactName };
+    }
     const glob = this.#take(/^[^\s.,'"`()[\]|+\\^{}‘’“”]+/)?.[0];
     if (glob !== undefined) {
       return { matches: compileGlob(glob), quoted: false, exactName: isGlob(glob) ? undefined : glob.toLowerCase() };

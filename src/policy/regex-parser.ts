@@ -179,7 +179,8 @@ class RegexParser {
     const first = member();
     if (typeof first !== 'string') return first;
     const last = this.#take(/-(?![[\]])/y) ? member() : first;
-    const [low, high] = [first.codePointAt(0) ?? 0, typeof last === 'string' ? (last.codePointAt(0) ?? 0) : -1];
+    const low = first.codePointAt(0) ?? 0;
+    const high = typeof last === 'string' ? (last.codePointAt(0) ?? 0) : -1;
     if (high < low) throw new RegexError(`the range that starts at "${first}" has no valid end`);
     return ignoringAsciiCase((char) => (char.codePointAt(0) ?? 0) >= low && (char.codePointAt(0) ?? 0) <= high);
   }

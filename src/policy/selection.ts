@@ -27,8 +27,9 @@ export class Selection {
   readonly #excludedPrefixes: readonly string[];
 
   constructor({ policies = [], strictRegex = false, excludeTables = [], excludeTablePrefixes = [] }: SelectionOptions) {
-    if (excludeTablePrefixes.includes(''))
+    if (excludeTablePrefixes.includes('')) {
       throw invalidInput('An empty prefix would exclude every table.', 'Remove it.');
+    }
     this.#excluded = new Set(excludeTables.map(foldName));
     this.#excludedPrefixes = excludeTablePrefixes.map(foldName);
     const texts = policies.length > 0 ? policies : ['*'];
@@ -44,7 +45,8 @@ export class Selection {
 
   /** Whether the table is to be left alone on both sides, whatever the policies say. */
   excludes(database: string, name: string): boolean {
-    const [plain, qualified] = [foldName(name), foldName(`${database}.${name}`)];
+    const plain = foldName(name);
+    const qualified = foldName(`${database}.${name}`);
     if (this.#excluded.has(plain) || this.#excluded.has(qualified)) return true;
     return this.#excludedPrefixes.some((prefix) => (prefix.includes('.') ? qualified : plain).startsWith(prefix));
   }

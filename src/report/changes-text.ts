@@ -26,8 +26,9 @@ export function changeLines(
   const head = marked(paint, action, `${isView ? 'view' : kind} ${name}${remark ? ` (${remark})` : ''}`);
   const body = differences.map((difference) => differenceLine(difference, paint));
   if (partitions === undefined) return [head, ...indent(body)];
-  if (action === 'create' && partitions.listed.length <= 3)
+  if (action === 'create' && partitions.listed.length <= 3) {
     return [`${head} ${paint('dim', `(${plural(partitions.create, 'partition')})`)}`];
+  }
   if (action === 'drop') return [`${head} ${paint('dim', `(${plural(partitions.drop, 'partition')})`)}`];
   return [head, ...indent([...body, ...partitionLines(partitions, paint)])];
 }

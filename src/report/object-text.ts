@@ -45,8 +45,9 @@ function fieldLines(fields: object, indent: string, isParameterMap = false): str
 
 function listItemLines(items: readonly unknown[]): string[] {
   const isColumn = (item: unknown): item is Column => isRecord(item) && 'name' in item && 'type' in item;
-  if (!items.every(isColumn))
+  if (!items.every(isColumn)) {
     return items.map((item) => printable(typeof item === 'string' ? item : JSON.stringify(item)));
+  }
   return alignColumns(
     items.map(({ name, type, comment, parameters }) =>
       [name, type, comment ?? '', parameters ? JSON.stringify(parameters) : ''].map(printable),

@@ -58,8 +58,9 @@ export function planLines(report: SyncReport, paint: Paint): string[] {
 
 /** What follows the plan. `plan` is the same run's report from before the first write. */
 export function outcomeLines(plan: SyncReport, report: SyncReport, seconds: number, paint: Paint): string[] {
-  if (report.status === 'refused' || totalOf(report.planned) + report.notices.length - plan.notices.length === 0)
+  if (report.status === 'refused' || totalOf(report.planned) + report.notices.length - plan.notices.length === 0) {
     return [];
+  }
   if (report.dryRun) return ['Dry run: nothing was written.'];
   const fresh = report.notices.slice(plan.notices.length);
   const ending = report.error ? ' The run ended early; run it again to finish.' : '';

@@ -27,8 +27,9 @@ export const COLOURED: Paint = (colour, text) => `\x1b[${CODES[colour]}m${text}\
 /** Rows with their cells lined up. Columns listed in `rightAligned` hold numbers. */
 export function alignColumns(rows: readonly (readonly string[])[], rightAligned: readonly number[] = []): string[] {
   const widths: number[] = [];
-  for (const row of rows)
+  for (const row of rows) {
     for (const [index, cell] of row.entries()) widths[index] = Math.max(widths[index] ?? 0, Math.min(cell.length, 60));
+  }
   const pad = (cell: string, index: number): string =>
     rightAligned.includes(index) ? cell.padStart(widths[index] ?? 0) : cell.padEnd(widths[index] ?? 0);
   return rows.map((row) => row.map(pad).join('  ').trimEnd());

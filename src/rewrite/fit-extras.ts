@@ -19,8 +19,9 @@ export function fitStatistics(
     if (!storage?.columns.some(({ name }) => name.toLowerCase() === column)) return lose('its column is gone');
     if (!isWellFormed(one)) return lose(`its numbers are not those of a column of type ${one.type}`);
     const counts = [one.nulls, one.distinct, one.trues, one.falses, one.maxLength, one.averageLength];
-    if (lacks.includes('unknownCounts') && counts.some((count) => Number(count) < 0))
+    if (lacks.includes('unknownCounts') && counts.some((count) => Number(count) < 0)) {
       return lose("the target has no way to say that a count is unknown, as Hive's -1 does");
+    }
     const sketch = (feature: 'bitVectors' | 'histograms', value: string | undefined): string | undefined => {
       if (value === undefined || !lacks.includes(feature)) return value;
       remarks.lose(`statistics.*.${feature.slice(0, -1)}`, 'the target has no place for it');

@@ -182,8 +182,9 @@ export class Fitter {
         this.#check('skew.location', 'storage.skew.locations', location);
       }
       const details = this.#ifHeld('serdeDetails', 'storage.serde.details', serde.details);
-      for (const text of Object.values(details ?? {}))
+      for (const text of Object.values(details ?? {})) {
         this.#check('serde.details', 'storage.serde.details', String(text));
+      }
       return {
         ...storage,
         columns: this.#columns('column', 'storage.columns', storage.columns),
@@ -225,10 +226,8 @@ export class Fitter {
   }
 
   #parameters(owner: ParameterOwner, path: string, parameters: Parameters): Parameters {
-    const [keyLimit, valueLimit] = [
-      this.#target.text[`${owner}.parameterKey`],
-      this.#target.text[`${owner}.parameterValue`],
-    ];
+    const keyLimit = this.#target.text[`${owner}.parameterKey`];
+    const valueLimit = this.#target.text[`${owner}.parameterValue`];
     return mapParameters(parameters, (value, key) => {
       const isComment = owner === 'table' && key === 'comment';
       if (isComment) return this.#comment('table.parameterValue', `${path}.${key}`, value);

@@ -31,7 +31,8 @@ export class LocationMap {
           );
         }
       }
-      const [root, target] = [withoutTrailingSlash(canonicalLocation(from)), withoutTrailingSlash(to)];
+      const root = withoutTrailingSlash(canonicalLocation(from));
+      const target = withoutTrailingSlash(to);
       if ((targets.get(root) ?? target) !== target) {
         throw invalidInput(`The location ${from} is mapped twice, to different places.`, 'Keep one of the mappings.');
       }

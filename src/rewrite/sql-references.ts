@@ -47,8 +47,9 @@ export function findNames(tokens: readonly Token[]): DottedName[] {
   for (let index = 0; index < tokens.length; index++) {
     const token = tokens[index] as Token;
     if (is(token, '(')) {
-      if (outer.push(scope) > DEEPEST_NESTING)
+      if (outer.push(scope) > DEEPEST_NESTING) {
         throw new ViewTextError(`it is nested more than ${DEEPEST_NESTING} deep`);
+      }
       const inner = newScope(scope.expectsTable);
       if (!scope.expectsTable && isCall(tokens[index - 1])) inner.clause = 'other';
       scope.expectsTable = false;
@@ -101,7 +102,8 @@ function isCall(before: Token | undefined): boolean {
 function advance(scope: Scope, tokens: readonly Token[], index: number): void {
   const token = tokens[index] as Token;
   const word = token.kind === 'word' ? token.value : '';
-  const [previous, next] = [tokens[index - 1], tokens[index + 1]];
+  const previous = tokens[index - 1];
+  const next = tokens[index + 1];
   const wasAtStart = scope.clause === 'start' || scope.expectsTable;
   scope.expectsTable = false;
   if (word === 'select') {

@@ -32,7 +32,8 @@ export function whyUnfit(text: string, limit: TextLimit): string | undefined {
 export function fitComment(text: string, limit: TextLimit): string {
   const { maxCharacters = Infinity, maxBytes = Infinity } = limit;
   let fitted = '';
-  let [characters, bytes] = [0, 0];
+  let characters = 0;
+  let bytes = 0;
   for (const original of text) {
     const isHeld = !BEYOND_PRINTABLE_ASCII.test(original) || holds(limit, original);
     const character = isHeld ? original : /\s/.test(original) ? ' ' : '?';

@@ -111,7 +111,8 @@ function rewriteSql(
       ICEBERG_METADATA.includes(parts.at(-1)?.value ?? '') &&
       withoutCatalog(parts, 2).length > 2;
     const own = withoutCatalog(named ? parts.slice(0, -1) : parts, 2);
-    const [name, database] = [own.at(-1) as Token, own.at(-2)];
+    const name = own.at(-1) as Token;
+    const database = own.at(-2);
     // Spark reads files directly as parquet.`s3://lake/events`.
     const isPath = name.kind === 'quoted' && name.value.includes('/') && FILE_FORMATS.includes(database?.value ?? '');
     if (role === 'column' || own.length > 2 || isPath || ENGINE_SCHEMAS.includes(database?.value ?? '')) continue;
@@ -127,8 +128,9 @@ function rewriteSql(
   for (const { role, parts } of found) {
     const [database, table, column] = withoutCatalog(parts, 3);
     if (role !== 'column' || !database || !table || !column) continue;
-    if (!references.some((reference) => reference.database === database.value && reference.name === table.value))
+    if (!references.some((reference) => reference.database === database.value && reference.name === table.value)) {
       continue;
+    }
     if (names.table(table.value) === table.value) rename(database, (old) => names.database(old));
     else edits.push({ start: (parts[0] as Token).start, end: table.start, text: '' });
   }

@@ -30,20 +30,23 @@ export async function readText(store: Store, path: string, mostMebibytes: number
   let size = 0;
   for await (const chunk of store.read(path)) {
     size += chunk.length;
-    if (size > mostMebibytes * MEBIBYTE)
+    if (size > mostMebibytes * MEBIBYTE) {
       throw invalidInput(`${placeOf(store, path)} is larger than the limit of ${mostMebibytes} MiB.`);
+    }
     chunks.push(chunk);
   }
   const text = decodeText(Buffer.concat(chunks));
-  if (text === undefined)
+  if (text === undefined) {
     throw invalidInput(`${placeOf(store, path)} is not text in UTF-8 or UTF-16.`, 'Save it as UTF-8.');
+  }
   return text;
 }
 
 /** A text file's lines, without their endings, a batch at a time. A name that ends in `.gz` is unpacked. */
 export async function* readLines(store: Store, path: string, range?: ByteRange): AsyncIterable<string[]> {
   let decoder: TextDecoder | undefined;
-  let [unfinished, count] = ['', 0];
+  let unfinished = '';
+  let count = 0;
   const damaged = (problem: string): MetaferryError =>
     new MetaferryError(
       'damaged',
@@ -60,8 +63,9 @@ export async function* readLines(store: Store, path: string, range?: ByteRange):
       unfinished = lines.pop() ?? '';
       if (lines.length > 0) yield lines;
       count += lines.length;
-      if (unfinished.length > LONGEST_LINE)
+      if (unfinished.length > LONGEST_LINE) {
         throw damaged(`the line is longer than the limit of ${LONGEST_LINE / MEBIBYTE} MiB`);
+      }
     }
     unfinished += decoder?.decode() ?? '';
   } catch (error) {
@@ -74,7 +78,8 @@ export async function* readLines(store: Store, path: string, range?: ByteRange):
 }
 
 function gunzip(packed: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
-  const [input, output] = [Readable.from(packed), createGunzip({ chunkSize: 1 << 18 })];
+  const input = Readable.from(packed);
+  const output = createGunzip({ chunkSize: 1 << 18 });
   input.on('error', (error) => output.destroy(error));
   output.on('close', () => input.destroy());
   return input.pipe(output);

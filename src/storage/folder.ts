@@ -52,14 +52,16 @@ export class FolderStore implements Store {
         throw failure('write', file, error);
       });
     const handle = await guarded(() => mkdir(dirname(file), { recursive: true }).then(() => open(temporary, 'w')));
-    let [unsynced, syncing] = [0, Promise.resolve()];
+    let unsynced = 0;
+    let syncing = Promise.resolve();
     return {
       async write(bytes) {
         await guarded(() => handle.writeFile(bytes));
         unsynced += bytes.length;
         if (unsynced < SYNC_EVERY_BYTES) return;
         // The disk works while the file grows, so that little is left to wait for at its end, where a failure is told.
-        [unsynced, syncing] = [0, syncing.then(() => handle.datasync())];
+        unsynced = 0;
+        syncing = syncing.then(() => handle.datasync());
         syncing.catch(() => {});
       },
       finish: () =>
@@ -84,8 +86,9 @@ export class FolderStore implements Store {
       });
     }
     // One that is not empty holds someone else's files, and stays.
-    for (const folder of [...new Set(files.map((file) => dirname(file))), this.label])
+    for (const folder of [...new Set(files.map((file) => dirname(file))), this.label]) {
       await rmdir(folder).catch(() => {});
+    }
   }
 
   async claim(): Promise<boolean> {
@@ -116,13 +119,14 @@ const CAUSES = new Map([
 function failure(verb: string, path: string, error: unknown): MetaferryError {
   const cause = CAUSES.get(systemCode(error) ?? '');
   const isFile = verb === 'list' && systemCode(error) === 'ENOTDIR';
-  if (cause)
+  if (cause) {
     return invalidInput(
       `Cannot ${verb} ${path}: ${cause}.`,
       isFile
         ? 'Snapshots and records are folders. A saved plan is for "show FILE" and "apply FILE".'
         : 'Check the path.',
     );
+  }
   const isFull = systemCode(error) === 'ENOSPC';
   return new MetaferryError('storage', `Cannot ${verb} ${path}: ${isFull ? 'the disk is full' : messageOf(error)}.`);
 }

@@ -33,8 +33,9 @@ function parse(text: string, path: string, properties: Map<string, string>): voi
     if (declaration.includes('<!ENTITY')) throw refuse('XML entities are not supported; write their text in place');
   });
   parser.on('opentag', ({ name, attributes }) => {
-    if (open.length === 0 && name !== 'configuration')
+    if (open.length === 0 && name !== 'configuration') {
       throw refuse('a Hadoop configuration starts with <configuration>');
+    }
     if (open.push(name) > DEEPEST_NESTING) throw refuse(`it is nested more than ${DEEPEST_NESTING} deep`);
     if (name === 'property') fields = new Map(Object.entries(attributes));
   });

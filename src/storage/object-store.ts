@@ -75,26 +75,31 @@ export class ObjectStore implements Store {
         }
         return;
       } catch (error) {
-        if (tries === TRIES)
+        if (tries === TRIES) {
           throw new MetaferryError(
             'storage',
             `Cannot read ${this.#bucket.label}/${key}: ${messageOf(error)}.`,
             'Run again.',
           );
+        }
         await backOff(tries);
       }
     }
   }
 
   async create(path: string): Promise<Sink> {
-    const [bucket, key] = [this.#bucket, this.#prefix + path];
+    const bucket = this.#bucket;
+    const key = this.#prefix + path;
     const tags: string[] = [];
     let upload: string | undefined;
-    let [held, size] = [[] as Uint8Array[], 0];
+    let held: Uint8Array[] = [];
+    let size = 0;
     const sendPart = async (): Promise<string> => {
       const bytes = Buffer.concat(held);
       const id = upload ?? (await retrying(() => bucket.startUpload(key)));
-      [upload, held, size] = [id, [], 0];
+      upload = id;
+      held = [];
+      size = 0;
       if (bytes.length > 0) tags.push(await retrying(() => bucket.uploadPart(key, id, tags.length + 1, bytes)));
       return id;
     };

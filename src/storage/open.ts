@@ -9,13 +9,15 @@ export async function openStore(location: string, defaults: StoreDefaults = {}):
   if (/^file:\/\/\//i.test(location)) return new FolderStore(fileURLToPath(location));
   if (/^file:\/(?!\/)/i.test(location)) return new FolderStore(location.slice('file:'.length));
   const scheme = /^(sqlite|[a-z][a-z0-9+:]+(?=:\/\/)):/i.exec(location)?.[1];
-  if (scheme !== undefined)
+  if (scheme !== undefined) {
     throw invalidInput(
       `Files cannot be kept at a ${scheme}: address.`,
       'Name a folder, s3://bucket/path or oss://bucket/path.',
     );
-  if (location.trim() === '')
+  }
+  if (location.trim() === '') {
     throw invalidInput('A location is empty.', 'Name a folder, s3://bucket/path or oss://bucket/path.');
+  }
   return new FolderStore(location);
 }
 

@@ -22,8 +22,9 @@ export async function resolveOssLocation(location: string, defaults: StoreDefaul
   const [, id, secret, bucket, embedded, path = '', query] =
     /^oss:\/\/(?:([^/:@]+):([^@]+)@)?([a-z0-9-]+)(?:\.([\w.-]+))?(?:\/([^?]*))?(?:\?(.*))?$/is.exec(location) ?? [];
   if (bucket === undefined) throw invalidInput('The OSS location names no bucket.', 'Write oss://bucket/path.');
-  if (embedded?.includes('oss-dls'))
+  if (embedded?.includes('oss-dls')) {
     throw invalidInput(`oss://${bucket}.${embedded} is OSS-HDFS, which has another API.`, 'Name a plain OSS bucket.');
+  }
   const settings = new AddressSettings(query);
   const given = settings.get('endpoint') ?? embedded;
   settings.refuseUnknown();

@@ -123,11 +123,12 @@ function translate(error: unknown, permission: string, place: string, host: stri
       `Grant oss:${permission} on it, and check that ${host} is its region's endpoint.`,
     );
   }
-  if (status === 404)
+  if (status === 404) {
     return invalidInput(
       `${code === 'NoSuchBucket' ? 'The bucket of ' : ''}${place} does not exist.`,
       'Check the path.',
     );
+  }
   return new MetaferryError(
     status < 0 ? 'unreachable' : 'storage',
     `OSS at ${host} failed on ${place}: ${messageOf(error).split(/[\n,]/)[0]}.`,

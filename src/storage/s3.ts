@@ -8,11 +8,12 @@ import type { Store } from './store.js';
 
 export async function openS3(location: string): Promise<Store> {
   const [, name, path = '', query] = /^s3[an]?:\/\/([\w.-]+)(?:\/([^?]*))?(?:\?(.*))?$/is.exec(location) ?? [];
-  if (name === undefined)
+  if (name === undefined) {
     throw invalidInput(
       'The S3 location names no bucket.',
       'Write s3://bucket/path. Credentials come from the environment or ?profile=.',
     );
+  }
   const settings = new AddressSettings(query);
   const { env } = process;
   // S3 redirects a call to the bucket's own region, so any will do for a start.
@@ -100,12 +101,14 @@ function translate(error: unknown, permission: string, place: string): Metaferry
   const { name = '', status = 0 } = awsFault(error) ?? {};
   const known = awsLoginError(error, place) ?? networkError(error, place, 'NODE_EXTRA_CA_CERTS');
   if (known) return known;
-  if (status === 403)
+  if (status === 403) {
     return new MetaferryError('unauthenticated', `Access to ${place} is denied.`, `Grant s3:${permission} on it.`);
-  if (status === 404)
+  }
+  if (status === 404) {
     return invalidInput(
       `${name === 'NoSuchBucket' ? 'The bucket of ' : ''}${place} does not exist.`,
       'Check the path.',
     );
+  }
   return new MetaferryError('storage', `S3 failed on ${place}: ${messageOf(error).split('\n')[0]}`);
 }

@@ -65,7 +65,8 @@ export interface HostAndPort {
 /** Reads `host`, `host:port` or `[::1]:port`. */
 export function parseHost(text: string, defaultPort: number): HostAndPort | undefined {
   const [, bracketed, plain, digits] = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::(\d{1,5}))?$/i.exec(text.trim()) ?? [];
-  const [host, port] = [bracketed ?? plain, digits === undefined ? defaultPort : Number(digits)];
+  const host = bracketed ?? plain;
+  const port = digits === undefined ? defaultPort : Number(digits);
   return host !== undefined && port >= 1 && port <= 65535 ? { host, port } : undefined;
 }
 

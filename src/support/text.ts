@@ -21,7 +21,10 @@ export function closest(word: string, candidates: Iterable<string>): string | un
   for (const candidate of candidates) {
     if (Math.abs(candidate.length - word.length) >= bestDistance) continue;
     const distance = editDistance(word.toLowerCase(), candidate.toLowerCase());
-    if (distance < bestDistance) [best, bestDistance] = [candidate, distance];
+    if (distance < bestDistance) {
+      best = candidate;
+      bestDistance = distance;
+    }
   }
   return best;
 }
@@ -36,7 +39,8 @@ function editDistance(a: string, b: string): number {
       const replaced = (previous[j - 1] ?? 0) - Number(a[i - 1] === b[j - 1]);
       row.push(1 + Math.min(previous[j] ?? 0, row[j - 1] ?? 0, replaced, swapped ?? Infinity));
     }
-    [twoBack, previous] = [previous, row];
+    twoBack = previous;
+    previous = row;
   }
   return previous[b.length] ?? 0;
 }

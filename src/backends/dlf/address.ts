@@ -19,20 +19,22 @@ export interface DlfAddress {
 
 export function parseDlfAddress(text: string): DlfAddress {
   const [, region, catalogId, query] = /^dlf:\/\/([a-z][a-z0-9-]*)(?:\/([\w-]*)\/?)?(?:\?(.*))?$/is.exec(text) ?? [];
-  if (region === undefined)
+  if (region === undefined) {
     throw invalidInput(
       'The dlf address names no region.',
       'Write dlf://cn-hangzhou or dlf://cn-hangzhou/CATALOG_ID, with any host as ?endpoint=HOST.',
     );
+  }
   const settings = new AddressSettings(query);
   const endpoint = parseEndpoint(settings.get('endpoint') ?? `dlf.${region.toLowerCase()}.aliyuncs.com`);
   const [batch, archive = false] = [settings.get('batchSize'), settings.flag('archive')];
   settings.refuseUnknown();
-  if (!endpoint)
+  if (!endpoint) {
     throw invalidInput(
       "The dlf address's endpoint is not a host.",
       `Write endpoint=dlf-vpc.${region}.aliyuncs.com or endpoint=http://host:port.`,
     );
+  }
   if (batch !== undefined && !(/^[1-9]\d*$/.test(batch) && Number(batch) <= LARGEST_BATCH)) {
     throw invalidInput(`The dlf address's batchSize must be a whole number from 1 to ${LARGEST_BATCH}.`);
   }

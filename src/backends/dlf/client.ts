@@ -51,14 +51,16 @@ export class DlfClient {
     for (let looks = 0; TaskId; looks++) {
       const { Status, Message } = (await this.call('GetAsyncTaskStatus', { TaskId })).TaskStatus ?? {};
       if (Status === 'Success') return;
-      if (Status !== 'Running')
+      if (Status !== 'Running') {
         throw new MetaferryError('rejected', `DLF's task for ${action} ended as ${Status}: ${Message}`);
-      if (Date.now() > deadline)
+      }
+      if (Date.now() > deadline) {
         throw new MetaferryError(
           'rejected',
           `DLF's task ${TaskId} is still running after 10 minutes`,
           'Run again once it has ended.',
         );
+      }
       await backOff(looks, 50, 2000);
     }
   }

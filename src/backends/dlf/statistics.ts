@@ -14,7 +14,8 @@ import type { WireStatistics } from './wire.js';
 /** `StatisticsType` is the id, from 1, of the kind's field in Hive's Thrift union. */
 const KINDS = ['boolean', 'long', 'double', 'string', 'binary', 'decimal', 'date'];
 /** What Alibaba's own Hive client asks for at once. */
-const [COLUMNS_PER_CALL, PARTITIONS_PER_CALL] = [50, 60];
+const COLUMNS_PER_CALL = 50;
+const PARTITIONS_PER_CALL = 60;
 
 function decode({ ColumnName = '', ColumnType = '', ColumnStatisticsData }: WireStatistics): ColumnStatistics {
   let data: unknown;
@@ -23,24 +24,24 @@ function decode({ ColumnName = '', ColumnType = '', ColumnStatisticsData }: Wire
   } catch {
     // Reported below.
   }
-  if (!isRecord(data))
+  if (!isRecord(data)) {
     throw new MetaferryError('rejected', `DLF's statistics of the column ${ColumnName} are not JSON`);
+  }
   const text = (name: string): string | undefined =>
     data[name] === undefined || data[name] === null ? undefined : String(data[name]);
   const bound = (value: string | undefined): string | undefined =>
     value && statisticsKind(ColumnType) === 'decimal' ? plainDecimal(value) : value;
   return {
-    ...{ column: ColumnName, type: ColumnType, nulls: text('numNulls') ?? '0', distinct: text('numDVs') },
-    ...{
-      low: bound(text('lowValue')),
-      high: bound(text('highValue')),
-      trues: text('numTrues'),
-      falses: text('numFalses'),
-    },
-    ...{
-      maxLength: text('maxColLen'),
-      averageLength: text('avgColLen') === undefined ? undefined : Number(data.avgColLen),
-    },
+    column: ColumnName,
+    type: ColumnType,
+    nulls: text('numNulls') ?? '0',
+    distinct: text('numDVs'),
+    low: bound(text('lowValue')),
+    high: bound(text('highValue')),
+    trues: text('numTrues'),
+    falses: text('numFalses'),
+    maxLength: text('maxColLen'),
+    averageLength: text('avgColLen') === undefined ? undefined : Number(data.avgColLen),
   };
 }
 
@@ -50,18 +51,14 @@ function encode(one: ColumnStatistics): WireStatistics {
   const bound = (text: string | undefined): unknown =>
     kind === 'decimal' ? text : kind === 'double' ? text && Number(text) : count(text);
   const StatisticsData = stringifyExactly({
-    ...{
-      numNulls: count(one.nulls),
-      numDVs: count(one.distinct),
-      lowValue: bound(one.low),
-      highValue: bound(one.high),
-    },
-    ...{
-      numTrues: count(one.trues),
-      numFalses: count(one.falses),
-      maxColLen: count(one.maxLength),
-      avgColLen: one.averageLength,
-    },
+    numNulls: count(one.nulls),
+    numDVs: count(one.distinct),
+    lowValue: bound(one.low),
+    highValue: bound(one.high),
+    numTrues: count(one.trues),
+    numFalses: count(one.falses),
+    maxColLen: count(one.maxLength),
+    avgColLen: one.averageLength,
   });
   return {
     ColumnName: one.column,

@@ -13,8 +13,9 @@ export interface GlueAddress extends AwsLogin {
 
 export function parseGlueAddress(text: string): GlueAddress {
   const [, region, catalogId, query] = /^glue:\/\/([^/?@]+)(?:\/([^?@]*?)\/?)?(?:\?(.*))?$/is.exec(text) ?? [];
-  if (region === undefined)
+  if (region === undefined) {
     throw invalidInput('The glue address names no region.', 'Write glue://eu-west-1 or glue://eu-west-1/123456789012.');
+  }
   if (catalogId && !/^\d{12}(:.+)?$/.test(catalogId)) {
     throw invalidInput(
       `"${catalogId}" is not a Glue catalog's id.`,

@@ -38,8 +38,9 @@ export function glueCalls(client: GlueClient, reader: GlueReader): RemoteCalls {
     const onlyIn = (one: Table, other: Table): PartitionIndex[] =>
       (one.partitionIndexes ?? []).filter((index) => !other.partitionIndexes?.some((same) => deepEqual(same, index)));
     const [leaving, arriving] = after.partitionIndexes ? [onlyIn(before, after), onlyIn(after, before)] : [[], []];
-    for (const { name } of leaving)
+    for (const { name } of leaving) {
       await client.call('DeletePartitionIndex', { ...within(after), IndexName: name }).catch(undefinedIfAbsent);
+    }
     if (!deepEqual(tableInput(before), tableInput({ ...after, lastAccessTime: before.lastAccessTime }))) {
       const TableInput = tableInput(after);
       await client.call('UpdateTable', {
@@ -50,14 +51,16 @@ export function glueCalls(client: GlueClient, reader: GlueReader): RemoteCalls {
       });
     }
     if (arriving.length > 0) await deletionsDone(after);
-    for (const index of arriving)
+    for (const index of arriving) {
       await client.call('CreatePartitionIndex', { ...within(after), PartitionIndex: indexInput(index) });
+    }
   };
 
   const deletionsDone = async (table: Table): Promise<void> => {
     for (let looks = 0; (await reader.indexes(table)).some(({ IndexStatus }) => IndexStatus === 'DELETING'); looks++) {
-      if (looks === LOOKS_AT_A_DELETED_INDEX)
+      if (looks === LOOKS_AT_A_DELETED_INDEX) {
         throw new MetaferryError('rejected', 'Glue is still deleting one of its partition indexes', 'Run again later.');
+      }
       await backOff(looks);
     }
   };

@@ -31,11 +31,12 @@ export async function readGlueConnection(catalog: string, name: string): Promise
     SECRET_ID,
     JDBC_ENFORCE_SSL,
   } = Connection?.ConnectionProperties ?? {};
-  if (!url)
+  if (!url) {
     throw invalidInput(
       `The Glue connection ${name} has no JDBC URL.`,
       "Name a JDBC connection to the metastore's database.",
     );
+  }
   const login = SECRET_ID
     ? await readSecret(address, SECRET_ID)
     : { user: USERNAME, password: PASSWORD ?? (ENCRYPTED_PASSWORD && (await decrypt(address, ENCRYPTED_PASSWORD))) };

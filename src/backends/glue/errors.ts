@@ -32,11 +32,13 @@ export function glueError(action: string, name: string, message: string | undefi
       `Grant ${PERMISSIONS[action] ?? `glue:${action}`}, in Lake Formation too if it governs this object.`,
     );
   }
-  if (name.startsWith('ResourceNumberLimitExceeded'))
+  if (name.startsWith('ResourceNumberLimitExceeded')) {
     return new MetaferryError('unsupported', said, 'Ask AWS to raise that quota.');
+  }
   // Only UpdateTable carries a version, so only there does this mean that someone else has written.
-  if (action === 'UpdateTable' && name.startsWith('ConcurrentModification'))
+  if (action === 'UpdateTable' && name.startsWith('ConcurrentModification')) {
     return new MetaferryError('conflict', said, 'Run again to plan afresh.');
+  }
   const byStatus = status === 429 ? 'throttled' : status >= 500 ? 'outcome-unknown' : 'rejected';
   return new MetaferryError(CODES.find(([, names]) => names.test(name))?.[0] ?? byStatus, said);
 }

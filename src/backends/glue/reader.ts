@@ -110,12 +110,13 @@ export class GlueReader implements CatalogReader {
         found.push(...(Partitions ?? []).map((partition) => decodePartition(partition, sharer)));
         const deferred = UnprocessedKeys ?? [];
         if (deferred.length >= wanted.length) {
-          if (++stalls === TRIES_WITHOUT_PROGRESS)
+          if (++stalls === TRIES_WITHOUT_PROGRESS) {
             throw new MetaferryError(
               'throttled',
               `Glue keeps putting off ${deferred.length} of the partitions asked for`,
               'Run again.',
             );
+          }
           await backOff(stalls);
         }
         wanted = deferred;

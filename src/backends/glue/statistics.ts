@@ -14,7 +14,8 @@ import { chunks, isRecord } from '../../support/collections.js';
 import type { GlueClient, Wire } from './client.js';
 import { glueError } from './errors.js';
 
-const [COLUMNS_PER_READ, COLUMNS_PER_WRITE] = [100, 25];
+const COLUMNS_PER_READ = 100;
+const COLUMNS_PER_WRITE = 25;
 const DAY_SECONDS = 86_400;
 
 function decode({
@@ -33,14 +34,16 @@ function decode({
       : text(value);
   };
   return {
-    ...{
-      column: ColumnName,
-      type: ColumnType,
-      analyzedAt: timeOf(AnalyzedTime),
-      nulls: text(data.NumberOfNulls) ?? '0',
-    },
-    ...{ distinct: text(data.NumberOfDistinctValues), low: bound(data.MinimumValue), high: bound(data.MaximumValue) },
-    ...{ trues: text(data.NumberOfTrues), falses: text(data.NumberOfFalses), maxLength: text(data.MaximumLength) },
+    column: ColumnName,
+    type: ColumnType,
+    analyzedAt: timeOf(AnalyzedTime),
+    nulls: text(data.NumberOfNulls) ?? '0',
+    distinct: text(data.NumberOfDistinctValues),
+    low: bound(data.MinimumValue),
+    high: bound(data.MaximumValue),
+    trues: text(data.NumberOfTrues),
+    falses: text(data.NumberOfFalses),
+    maxLength: text(data.MaximumLength),
     averageLength: data.AverageLength === undefined ? undefined : Number(data.AverageLength),
   };
 }

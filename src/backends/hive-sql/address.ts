@@ -55,7 +55,8 @@ export function parseServerAddress(text: string): ServerAddress {
   const { login, hosts, database, query } = parts;
   const [loginUser, ...loginPassword] = login?.split(':') ?? [];
   const settings = new AddressSettings(query);
-  const [settingUser, settingPassword] = [settings.get('user'), settings.get('password')];
+  const settingUser = settings.get('user');
+  const settingPassword = settings.get('password');
   const user = loginUser ? unescapeAddressPart(loginUser) : settingUser;
   const choice = readChoice(settings);
   const address = {
@@ -124,12 +125,15 @@ function readTls(settings: AddressSettings): TlsSettings {
     );
   }
   const named = settings.get('sslmode')?.toLowerCase().replace('_', '-');
-  const [ssl, useSsl, required] = [settings.flag('ssl'), settings.flag('useSSL'), settings.flag('requireSSL')];
+  const ssl = settings.flag('ssl');
+  const useSsl = settings.flag('useSSL');
+  const required = settings.flag('requireSSL');
   const verifies = settings.flag('verifyServerCertificate');
   if (named !== undefined) {
     const mode = TLS_MODES.find((known) => known === named) ?? MYSQL_TLS_MODES.get(named);
-    if (!mode)
+    if (!mode) {
       throw invalidInput(`The address has an unknown sslmode "${named}".`, `Use one of ${TLS_MODES.join(', ')}.`);
+    }
     return { ...files, mode: mode === 'require' && files.ca ? 'verify-ca' : mode };
   }
   if (ssl === false || useSsl === false) return { mode: 'disable' };

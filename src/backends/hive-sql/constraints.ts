@@ -10,7 +10,9 @@ import type { Session } from './session.js';
 import { among, sql, type Value } from './sql.js';
 
 const FOREIGN_KEY = CONSTRAINT_TYPES.indexOf('foreignKey');
-const [ENABLED, VALIDATED, RELIED] = [4, 2, 1];
+const ENABLED = 4;
+const VALIDATED = 2;
+const RELIED = 1;
 
 type Id = number | null;
 type Row = [
@@ -42,10 +44,8 @@ export async function loadConstraints(session: Session, ids: readonly number[]):
   );
   const idsAt = (...indexes: (7 | 8 | 10 | 11)[]): number[] =>
     rows.flatMap((row) => indexes.flatMap((index) => row[index] ?? []));
-  const [lists, keys] = [
-    await loadLists(session, 'COLUMNS_V2', idsAt(8, 11), textOf),
-    await loadLists(session, 'PARTITION_KEYS', idsAt(7, 10), textOf),
-  ];
+  const lists = await loadLists(session, 'COLUMNS_V2', idsAt(8, 11), textOf);
+  const keys = await loadLists(session, 'PARTITION_KEYS', idsAt(7, 10), textOf);
   const columnAt = (table: Id, list: Id, index: Id): string[] => {
     const name = (list === null ? keys.get(table ?? -1) : lists.get(list))?.[index ?? -1];
     return name === undefined ? [] : [name];
@@ -99,14 +99,21 @@ export async function writeConstraints(
   );
   for (const { name, type, columns, value, enabled, validated, relied, parent } of add) {
     const parentTable = parent ? await find(parent.database, parent.table) : table;
-    if (!parentTable)
+    if (!parentTable) {
       throw new MetaferryError(
         'rejected',
         `the foreign key ${name} refers to ${parent?.database}.${parent?.table}, which the target lacks`,
       );
+    }
     const flags = ENABLED * Number(enabled) + VALIDATED * Number(validated) + RELIED * Number(relied);
     const rows = (columns.length > 0 ? columns : [undefined]).map((column, index) => [
-      ...[name, index + 1, CONSTRAINT_TYPES.indexOf(type), flags, value, parent?.updateRule, parent?.deleteRule],
+      name,
+      index + 1,
+      CONSTRAINT_TYPES.indexOf(type),
+      flags,
+      value,
+      parent?.updateRule,
+      parent?.deleteRule,
       ...placeOf(parentTable, parent ? parent.columns[index] : column),
       ...(parent ? placeOf(table, column) : [undefined, undefined, undefined]),
     ]);

@@ -24,9 +24,11 @@ export async function openEmbeddedCatalog(text: string, options: OpenOptions): P
   const settings = new AddressSettings(query);
   const catalog = settings.get('catalog')?.toLowerCase() || 'hive';
   settings.refuseUnknown();
-  const [path, label] = [resolve(given), `sqlite:${given}${labelOf({ catalog })}`];
-  if (!existsSync(dirname(path)))
+  const path = resolve(given);
+  const label = `sqlite:${given}${labelOf({ catalog })}`;
+  if (!existsSync(dirname(path))) {
     throw invalidInput(`The folder of ${label} does not exist.`, `Create ${dirname(path)} first.`);
+  }
   const driver = sqliteDriver(path);
   const pool = new Pool(driver, 1);
 

@@ -91,8 +91,9 @@ async function partitionNames(session: Session): Promise<Finding[]> {
           OR (REPLACE(p."PART_NAME", '%', '') = p."PART_NAME" AND REPLACE(p."PART_NAME", LOWER(k."PKEY_NAME"), '') NOT LIKE '=%'))
         GROUP BY d."NAME", t."TBL_NAME"`,
   );
-  if (rows.length === 0)
+  if (rows.length === 0) {
     return [{ level: 'ok', code: 'partition-names', message: "Partitions' names have Hive's form." }];
+  }
   const count = rows.reduce((sum, row) => sum + row[2], 0);
   const tables = listSome(rows.map(([database, table]) => `${database}.${table}`));
   return [
@@ -135,13 +136,14 @@ async function orphans(session: Session): Promise<Finding[]> {
       sql`SELECT COUNT(*) FROM ${named(table)} o WHERE 1 = 1 ${joined(unused, ' ')}`,
     );
     const mend = `They only take space. With the service stopped and a backup made, delete those that ${present.map((place) => place.join('.')).join(' or ')} does not name, their child rows first.`;
-    if (count)
+    if (count) {
       findings.push({
         level: 'warning',
         code: 'orphans',
         message: `Nothing refers to ${plural(count, 'row')} of ${table}.`,
         mend,
       });
+    }
   }
   for (const [table, parent] of PARENTS) {
     const id = idColumnOf(parent);
@@ -151,13 +153,14 @@ async function orphans(session: Session): Promise<Finding[]> {
     );
     const mend =
       'Hive cannot read them. With the service stopped and a backup made, delete them and their child rows, then sync again.';
-    if (count)
+    if (count) {
       findings.push({
         level: 'problem',
         code: 'orphans',
         message: `${table}.${id} names no row of ${parent} in ${plural(count, 'row')}.`,
         mend,
       });
+    }
   }
   return findings.length > 0 ? findings : [{ level: 'ok', code: 'orphans', message: 'No orphan rows.' }];
 }
@@ -165,8 +168,9 @@ async function orphans(session: Session): Promise<Finding[]> {
 async function log(session: Session): Promise<Finding[]> {
   if (!session.has('NOTIFICATION_LOG')) return [];
   const count = await scalar<number>(session, sql`SELECT COUNT(*) FROM "NOTIFICATION_LOG"`);
-  if (count)
+  if (count) {
     return [{ level: 'ok', code: 'log', message: `The notification log holds ${formatNumber(count)} events.` }];
+  }
   return [
     {
       level: 'ok',

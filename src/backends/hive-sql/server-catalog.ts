@@ -24,7 +24,8 @@ export async function openServerCatalog(text: string, options: OpenOptions): Pro
   const { label, catalog, database } = address;
   const driver = await loadDriver(address);
   const concurrency = options.concurrency ?? DEFAULT_CONNECTIONS;
-  const [pool, idPool] = [new Pool(driver, concurrency), new Pool(driver, 1)];
+  const pool = new Pool(driver, concurrency);
+  const idPool = new Pool(driver, 1);
   const close = async (): Promise<void> => {
     await Promise.all([pool.close(), idPool.close()]);
   };

@@ -85,8 +85,16 @@ export async function loadStatistics(
           ? decimal && plainDecimal(decimal)
           : long;
     getOrCreate(byOwner, ownerId, () => []).push({
-      ...{ column, type, nulls, distinct, maxLength, trues, falses, analyzedAt: timeOf(Number(analyzed)) },
-      ...{ low: bound(longLow, doubleLow, decimalLow), high: bound(longHigh, doubleHigh, decimalHigh) },
+      column,
+      type,
+      nulls,
+      distinct,
+      maxLength,
+      trues,
+      falses,
+      analyzedAt: timeOf(Number(analyzed)),
+      low: bound(longLow, doubleLow, decimalLow),
+      high: bound(longHigh, doubleHigh, decimalHigh),
       averageLength: average === undefined ? undefined : Number(average),
       bitVector: bitVector?.toLowerCase() === NO_SKETCH ? undefined : bitVector?.toLowerCase(),
       histogram: histogram?.toLowerCase(),
@@ -118,8 +126,9 @@ export async function writeStatistics(
     const rows = own.flatMap(({ partition, put, remove }) => {
       const ownerId = partition ? partitions.get(partitionKey(partition))?.id : table.id;
       if (ownerId === undefined) throw changedMeanwhile('a partition was dropped');
-      for (const column of [...remove, ...put.map((one) => one.column)])
+      for (const column of [...remove, ...put.map((one) => one.column)]) {
         getOrCreate(ownersByColumn, column, () => []).push(ownerId);
+      }
       const names = [
         session.metastore.catalog,
         database,
@@ -141,25 +150,19 @@ function rowOf({ column, type, low, high, bitVector, histogram, ...numbers }: Co
   const kind = statisticsKind(type);
   const boundsIf = (isHere: boolean): Value[] => (isHere ? [low, high] : [undefined, undefined]);
   return [
-    ...[
-      column,
-      type,
-      ...boundsIf(kind === 'long' || kind === 'date'),
-      ...boundsIf(kind === 'double'),
-      ...boundsIf(kind === 'decimal'),
-    ],
-    ...[
-      numbers.nulls,
-      numbers.distinct,
-      numbers.averageLength?.toString(),
-      numbers.maxLength,
-      numbers.trues,
-      numbers.falses,
-    ],
-    ...[
-      numbers.analyzedAt ?? nowInSeconds(),
-      ENGINE,
-      ...[bitVector, histogram].map((hex) => (hex ? Buffer.from(hex, 'hex') : undefined)),
-    ],
+    column,
+    type,
+    ...boundsIf(kind === 'long' || kind === 'date'),
+    ...boundsIf(kind === 'double'),
+    ...boundsIf(kind === 'decimal'),
+    numbers.nulls,
+    numbers.distinct,
+    numbers.averageLength?.toString(),
+    numbers.maxLength,
+    numbers.trues,
+    numbers.falses,
+    numbers.analyzedAt ?? nowInSeconds(),
+    ENGINE,
+    ...[bitVector, histogram].map((hex) => (hex ? Buffer.from(hex, 'hex') : undefined)),
   ];
 }

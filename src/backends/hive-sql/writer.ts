@@ -108,8 +108,9 @@ export class SqlWriter implements CatalogWriter {
     return this.#write(async (writing) => {
       const stored = await lockForPartitions(writing.session, table);
       const traits = (of: Table): unknown[] => [ownerOf(of), of.partitionKeys.map(({ name }) => name)];
-      if (!stored || !deepEqual(traits(stored.object), traits(table)))
+      if (!stored || !deepEqual(traits(stored.object), traits(table))) {
         throw changedMeanwhile('its table was dropped or replaced');
+      }
       return work(writing, stored);
     });
   }

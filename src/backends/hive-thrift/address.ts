@@ -43,8 +43,9 @@ const DEFAULT_TIMEOUT_SECONDS = 600;
 export function parseThriftAddress(text: string, defaults: Defaults = {}): ThriftAddress {
   const [, login, hostList = '', query] = /^thrift:\/\/(?:([^?]*)@)?([^?@]*)(?:\?(.*))?$/is.exec(text) ?? [];
   const hosts = hostList.split(',').map((host) => parseHost(host.trim().replace(/^thrift:\/\/|\/$/gi, ''), 9083));
-  if (!hosts.every((host) => host !== undefined))
+  if (!hosts.every((host) => host !== undefined)) {
     throw invalidInput('The thrift address has no valid host and port.', SHAPE);
+  }
   const [user, ...password] = login?.split(':').map(unescapeAddressPart) ?? [];
   const settings = new AddressSettings(query);
   const choice = <T extends string>(name: string, words: readonly T[], fallback: string): T => {
@@ -53,17 +54,20 @@ export function parseThriftAddress(text: string, defaults: Defaults = {}): Thrif
     if (!word) throw invalidInput(`The address setting ${name} must be one of ${words.join(', ')}.`);
     return word;
   };
-  const [service, principal, keytab, ca] = [
-    settings.get('service'),
-    settings.get('principal'),
-    settings.get('keytab'),
-    settings.get('sslrootcert'),
-  ];
+  const service = settings.get('service');
+  const principal = settings.get('principal');
+  const keytab = settings.get('keytab');
+  const ca = settings.get('sslrootcert');
   const implied = service || principal || keytab ? 'kerberos' : password.length > 0 ? 'plain' : 'none';
   const catalog = (settings.get('catalog') || defaults.catalog || 'hive').toLowerCase();
   const seconds = Number(settings.get('timeout') ?? DEFAULT_TIMEOUT_SECONDS);
   const address: ThriftAddress = {
-    ...{ hosts, catalog, principal, keytab, ca, timeoutMs: seconds * 1000 },
+    hosts,
+    catalog,
+    principal,
+    keytab,
+    ca,
+    timeoutMs: seconds * 1000,
     auth: choice('auth', AUTHENTICATIONS, defaults.auth ?? implied),
     user: user || settings.get('user') || defaults.user,
     password: password.length > 0 ? password.join(':') : undefined,
@@ -74,8 +78,9 @@ export function parseThriftAddress(text: string, defaults: Defaults = {}): Thrif
     label: `thrift://${hosts.map(formatHost).join(',')}${catalog === 'hive' ? '' : `?catalog=${catalog}`}`,
   };
   settings.refuseUnknown();
-  if (!(seconds > 0 && seconds <= 86_400))
+  if (!(seconds > 0 && seconds <= 86_400)) {
     throw invalidInput('The address setting timeout must be a number of seconds, up to 86400.');
+  }
   if (address.auth === 'kerberos' && !/^[^/@]+\/[^/@]+(@.+)?$/.test(address.service)) {
     throw invalidInput(`"${address.service}" is not the principal of a service.`, 'Write service=hive/_HOST@REALM.');
   }
@@ -95,8 +100,9 @@ export async function readSiteAddress(text: string): Promise<ThriftAddress> {
       .find(Boolean);
   const isOn = (name: string): boolean => get(name)?.toLowerCase() === 'true';
   const uris = get('thrift.uris', 'uris');
-  if (!uris)
+  if (!uris) {
     throw invalidInput(`${path} has no hive.metastore.uris.`, 'Add it, or give the thrift:// or jdbc: address itself.');
+  }
   if (isOn('thrift.compact.protocol.enabled') || get('client.transport.mode')?.toLowerCase() === 'http') {
     throw invalidInput(
       `${path} asks for Thrift's compact protocol or HTTP mode, and metaferry speaks only the binary one.`,

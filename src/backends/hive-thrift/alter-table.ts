@@ -19,7 +19,10 @@ import type { ThriftReader } from './reader.js';
 export const NO_FILE_LISTING = { properties: { DO_NOT_UPDATE_STATS: 'true' } };
 
 const POINTER = 'metadata_location';
-const [EXCLUSIVE, TABLE_LEVEL, ACQUIRED, WAITING] = [3, 2, 1, 2];
+const EXCLUSIVE = 3;
+const TABLE_LEVEL = 2;
+const ACQUIRED = 1;
+const WAITING = 2;
 const LONGEST_WAIT_MS = 60_000;
 
 /**
@@ -38,7 +41,9 @@ export async function alterTable(
   const alter = (properties: Parameters = {}): Promise<unknown> =>
     client
       .write(hive.alterTable, {
-        ...{ db: client.db(before.database), table: before.name, next: writeTable(after, client.catName) },
+        db: client.db(before.database),
+        table: before.name,
+        next: writeTable(after, client.catName),
         context: { properties: { ...NO_FILE_LISTING.properties, ...properties } },
       })
       .catch(explainRefusal);
@@ -76,8 +81,9 @@ async function underLock(client: ThriftClient, { database, name }: Table, work: 
   try {
     const deadline = Date.now() + LONGEST_WAIT_MS;
     for (let state = taken?.state, looks = 0; state !== ACQUIRED; looks++) {
-      if (state !== WAITING || Date.now() > deadline)
+      if (state !== WAITING || Date.now() > deadline) {
         throw new MetaferryError('rejected', 'another writer holds its lock', 'Run again.');
+      }
       await backOff(looks, 50, 2000);
       ({ state } = await client.read(hive.checkLock, { request }));
     }

@@ -28,8 +28,9 @@ export function thriftCalls(client: ThriftClient, reader: ThriftReader): RemoteC
     write: (some: readonly Partition[]) => Promise<Failures>,
   ): Promise<Failures> => {
     const failures: ItemFailure<Partition>[] = [];
-    for (const batch of chunks(partitions, PARTITIONS_PER_CALL))
+    for (const batch of chunks(partitions, PARTITIONS_PER_CALL)) {
       failures.push(...(await isolateFailures(batch, write, itself)));
+    }
     return failures;
   };
   const parts = (table: Table, some: readonly Partition[]): ReturnType<typeof writePartition>[] =>
@@ -96,8 +97,9 @@ export function thriftCalls(client: ThriftClient, reader: ThriftReader): RemoteC
       client.write(hive.createTable, { table: writeTable(table, catName), context: NO_FILE_LISTING }),
     putTable: (update) => alterTable(client, reader, update),
     async deleteTable(table) {
-      for (const names of chunks(isPartitioned(table) ? await reader.partitionNames(table) : [], PARTITIONS_PER_CALL))
+      for (const names of chunks(isPartitioned(table) ? await reader.partitionNames(table) : [], PARTITIONS_PER_CALL)) {
         await drop(table, names);
+      }
       await client.write(hive.dropTable, { db: client.db(table.database), table: table.name, deleteData: false });
     },
 

@@ -41,8 +41,9 @@ const ALWAYS_LACKED: readonly Feature[] = [
 export async function openThrift(text: string, options: OpenOptions): Promise<WritableCatalog> {
   const parsed = /^thrift:/i.test(text) ? parseThriftAddress(text) : await readSiteAddress(text);
   const address = { ...parsed, user: parsed.user ?? options.user, password: parsed.password ?? options.password };
-  if (address.auth === 'plain' && !address.tls)
+  if (address.auth === 'plain' && !address.tls) {
     options.warn(`The password for ${address.label} crosses the network in the clear. Add tls=true.`);
+  }
   const client = await ThriftClient.open(address, options);
   const reader = new ThriftReader(client);
   const warehouse = await reader

@@ -37,7 +37,8 @@ export class Connection {
   }
 
   static async open(address: ThriftAddress, host: HostAndPort): Promise<Connection> {
-    const [server, loginMs] = [`thrift://${formatHost(host)}`, Math.min(address.timeoutMs, LONGEST_LOGIN_MS)];
+    const server = `thrift://${formatHost(host)}`;
+    const loginMs = Math.min(address.timeoutMs, LONGEST_LOGIN_MS);
     try {
       const channel = await Channel.open(host, address, loginMs);
       return await channel.within(loginMs, async () => {
@@ -47,8 +48,9 @@ export class Connection {
         const reply = await (address.auth === 'none'
           ? connection.#exchange(setUgi, { user, groups: [] })
           : connection.#exchange(getDatabases, { pattern: 'default' }));
-        if (reply.isApplicationError)
+        if (reply.isApplicationError) {
           throw new WireError('it speaks Thrift, but lacks the methods of a metastore (HiveServer2, perhaps)');
+        }
         return connection;
       });
     } catch (error) {
@@ -68,8 +70,9 @@ export class Connection {
       })
       .catch((error: unknown) => {
         // A value out of Thrift's range is found before anything is sent.
-        if (error instanceof RangeError)
+        if (error instanceof RangeError) {
           throw new MetaferryError('rejected', `a number is too large for Hive: ${error.message}`);
+        }
         const said = `${this.#server} gave no whole reply to ${method.name}: ${messageOf(error)}`;
         // Asking again would only wait as long again.
         throw error instanceof TimedOut
@@ -84,11 +87,13 @@ export class Connection {
     if (field === 'application' && thrown?.type === UNKNOWN_METHOD) throw new UnknownMethod(method.name);
     const outcome = method.outcomes[Number(field.at(-1)) - 1];
     const said = `Hive answered ${method.name} with: ${thrown?.message?.split('\n\tat ')[0]?.replace(/\s+/g, ' ').slice(0, 1000)}`;
-    if (/AccessControlException|Permission denied/.test(said))
+    if (/AccessControlException|Permission denied/.test(said)) {
       throw new MetaferryError('denied', said, 'Grant this user access to it, or to its folder.');
+    }
     // A race that Hive's own check missed ends in its database. Whether the rival wrote the same, only a read can tell.
-    if (/Duplicate entry|duplicate key|deadlock/i.test(thrown?.message ?? ''))
+    if (/Duplicate entry|duplicate key|deadlock/i.test(thrown?.message ?? '')) {
       throw new MetaferryError('outcome-unknown', said);
+    }
     throw new MetaferryError(outcome === 'missing' ? 'not-found' : outcome === 'exists' ? 'exists' : 'rejected', said);
   }
 

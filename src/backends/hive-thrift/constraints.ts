@@ -43,12 +43,11 @@ export async function readConstraints(client: ThriftClient, { database, name: ta
 function constraintOf(type: Constraint['type'], parts: readonly ConstraintColumn[]): Constraint {
   const { name = '', value, enabled = false, validated = false, relied = false, ...first } = parts[0] ?? {};
   const parent = {
-    ...{ database: first.parentDatabase ?? '', table: first.parentTable ?? '' },
-    ...{
-      columns: parts.map(({ parentColumn = '' }) => parentColumn),
-      updateRule: first.updateRule ?? 0,
-      deleteRule: first.deleteRule ?? 0,
-    },
+    database: first.parentDatabase ?? '',
+    table: first.parentTable ?? '',
+    columns: parts.map(({ parentColumn = '' }) => parentColumn),
+    updateRule: first.updateRule ?? 0,
+    deleteRule: first.deleteRule ?? 0,
   };
   return {
     name,
@@ -69,12 +68,21 @@ export async function addConstraint(
 ): Promise<void> {
   // A check on the whole table has no column.
   const parts = (columns.length > 0 ? columns : [undefined]).map((column, index) => ({
-    ...{ ...constraint, catName: client.catName, database, table, column, position: index + 1 },
-    ...{ parentDatabase: parent?.database, parentTable: parent?.table, parentColumn: parent?.columns[index] },
-    ...{ updateRule: parent?.updateRule, deleteRule: parent?.deleteRule },
+    ...constraint,
+    catName: client.catName,
+    database,
+    table,
+    column,
+    position: index + 1,
+    parentDatabase: parent?.database,
+    parentTable: parent?.table,
+    parentColumn: parent?.columns[index],
+    updateRule: parent?.updateRule,
+    deleteRule: parent?.deleteRule,
   }));
-  for (const { add } of METHODS.filter((methods) => methods.type === type))
+  for (const { add } of METHODS.filter((methods) => methods.type === type)) {
     await client.write(add, { request: { columns: parts } });
+  }
 }
 
 export async function removeConstraint(

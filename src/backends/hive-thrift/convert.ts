@@ -14,7 +14,8 @@ import type { WireDatabase, WireFunction, WirePartition, WireStorage, WireTable 
 
 /** Hive's `PrincipalType` counts from 1. */
 const OWNER_TYPES = [undefined, 'ROLE', 'GROUP'] as const;
-const [JAVA_FUNCTION, REMOTE_DATABASE] = [1, 2];
+const JAVA_FUNCTION = 1;
+const REMOTE_DATABASE = 2;
 
 const readOwnerType = (type = 1): OwnerType | undefined => OWNER_TYPES[type - 1];
 const writeOwnerType = (type: OwnerType | undefined): number => OWNER_TYPES.indexOf(type) + 1;
@@ -146,9 +147,21 @@ export function writeTable(table: Table, catName: string | undefined): WireTable
     rewriteEnabled,
   } = table;
   return {
-    ...{ catName, dbName: table.database, tableName: table.name, tableType: table.type, sd: writeStorage(table) },
-    ...{ owner, ownerType: writeOwnerType(table.ownerType), createTime, lastAccessTime, retention, partitionKeys },
-    ...{ parameters, viewOriginalText, viewExpandedText, rewriteEnabled },
+    catName,
+    dbName: table.database,
+    tableName: table.name,
+    tableType: table.type,
+    sd: writeStorage(table),
+    owner,
+    ownerType: writeOwnerType(table.ownerType),
+    createTime,
+    lastAccessTime,
+    retention,
+    partitionKeys,
+    parameters,
+    viewOriginalText,
+    viewExpandedText,
+    rewriteEnabled,
   };
 }
 
@@ -201,8 +214,14 @@ export function writeFunction(
   catName: string | undefined,
 ): WireFunction {
   return {
-    ...{ catName, dbName: database, functionName: name, className, functionType: JAVA_FUNCTION },
-    ...{ ownerName: owner, ownerType: writeOwnerType(ownerType), createTime: createTime ?? nowInSeconds() },
+    catName,
+    dbName: database,
+    functionName: name,
+    className,
+    functionType: JAVA_FUNCTION,
+    ownerName: owner,
+    ownerType: writeOwnerType(ownerType),
+    createTime: createTime ?? nowInSeconds(),
     resourceUris: resources.map(({ type, uri }) => ({ resourceType: RESOURCE_TYPES.indexOf(type) + 1, uri })),
   };
 }

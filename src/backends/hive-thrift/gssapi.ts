@@ -50,7 +50,10 @@ const [KERBEROS, PRINCIPAL_NAME, SERVICE_NAME] = [
 ].map(oid);
 /** Mutual authentication, sequence, confidentiality and integrity. */
 const FLAGS = 2 | 8 | 16 | 32;
-const [INITIATE, CONTINUE_NEEDED, MAJOR_CODE, MINOR_CODE] = [1, 1, 1, 2];
+const INITIATE = 1;
+const CONTINUE_NEEDED = 1;
+const MAJOR_CODE = 1;
+const MINOR_CODE = 2;
 
 const DECLARATIONS = {
   import_name: 'gss_token *name, gss_oid *type, _Out_ void **out',
@@ -88,11 +91,12 @@ function load(): Library {
       return [];
     }
   });
-  if (!native)
+  if (!native) {
     throw invalidInput(
       "Kerberos needs MIT's libgssapi_krb5, which is not installed.",
       'Install libgssapi-krb5-2 (Debian), krb5-libs (Red Hat) or krb5 (Homebrew).',
     );
+  }
   koffi.struct('gss_token', { length: 'size_t', value: 'void *' });
   koffi.struct('gss_oid', { length: 'uint32_t', elements: 'void *' });
   koffi.struct('gss_setting', { key: 'const char *', value: 'const char *' });
@@ -134,7 +138,10 @@ export async function openContext({ service, principal, keytab }: GssLogin): Pro
   };
 
   const handle = (): [unknown] => [null];
-  const [target, own, credentials, context] = [handle(), handle(), handle(), handle()];
+  const target = handle();
+  const own = handle();
+  const credentials = handle();
+  const context = handle();
   let isComplete = false;
   const opened: SecurityContext = {
     isComplete: () => isComplete,
@@ -170,8 +177,9 @@ export async function openContext({ service, principal, keytab }: GssLogin): Pro
       // A token that is repeated or out of order is told only in the low bits.
       const isInOrder = checked(gss.unwrap(minor, context[0], token(data), out, encrypted, null), minor) === 0;
       const bytes = take(out);
-      if (!isInOrder || (mustBeEncrypted && !encrypted[0]))
+      if (!isInOrder || (mustBeEncrypted && !encrypted[0])) {
         throw new GssError('a reply came out of order, or in the clear');
+      }
       return bytes;
     },
   };

@@ -174,7 +174,9 @@ export const lock = method(
   'lock',
   request({
     components: [1, list(struct({ type: [1, i32], level: [2, i32], db: [3, string], table: [4, string] }))],
-    ...{ user: [3, string], hostname: [4, string], agentInfo: [5, string] },
+    user: [3, string],
+    hostname: [4, string],
+    agentInfo: [5, string],
   } as const),
   lockResponse,
 );

@@ -69,8 +69,9 @@ export class ThriftReader implements CatalogReader {
     for (const some of chunks(
       names.filter((name) => accept(name)),
       TABLES_PER_CALL,
-    ))
+    )) {
       yield await this.#entries(database, some);
+    }
   }
 
   async table(database: string, name: string): Promise<Table | undefined> {
@@ -134,8 +135,9 @@ export class ThriftReader implements CatalogReader {
       return await this.#tables(database, names);
     } catch (error) {
       if (!failsAlone(error)) throw error;
-      if (names.length === 1 || !hasCode(error, 'rejected', 'denied'))
+      if (names.length === 1 || !hasCode(error, 'rejected', 'denied')) {
         return names.map((name) => ({ database, name, unreadable: explain(error) }));
+      }
       return (await allFinished(names.map((name) => this.#entries(database, [name])))).flat();
     }
   }
@@ -159,7 +161,8 @@ export class ThriftReader implements CatalogReader {
 
   /** A table's batches are shared out among the connections. A server may limit their size, and says so. */
   #named(table: Table, names: readonly string[]): AsyncIterable<readonly Partition[]> {
-    const [client, sharer] = [this.#client, new StorageSharer()];
+    const client = this.#client;
+    const sharer = new StorageSharer();
     const fetch = async (some: readonly string[]): Promise<Partition[]> => {
       try {
         const found = await client.read(hive.getPartitions, {

@@ -17,8 +17,9 @@ function send(channel: Channel, status: number, payload: Buffer | string): Promi
 
 async function receive(channel: Channel, refusal: (reason: string) => Error): Promise<Buffer> {
   const [status = 0] = await channel.receiveExactly(1);
-  if (status < STATUS.start || status > STATUS.complete)
+  if (status < STATUS.start || status > STATUS.complete) {
     throw new WireError('it does not answer as a SASL server does');
+  }
   const payload = await channel.receiveFrame(LARGEST_TOKEN);
   if (status === STATUS.bad || status === STATUS.error) throw refusal(payload.toString('utf8', 0, 500));
   return payload;

@@ -28,9 +28,16 @@ function read({ colName = '', colType = '', statsData: data = {} }: WireStatisti
     return (data.long?.[end] ?? data.double?.[end] ?? (data.date ?? data.timestamp)?.[end]?.number)?.toString();
   };
   return {
-    ...{ column: colName, type: colType, low: bound('low'), high: bound('high'), nulls: String(numbers.nulls ?? 0) },
-    ...{ distinct: numbers.distinct?.toString(), trues: numbers.trues?.toString(), falses: numbers.falses?.toString() },
-    ...{ maxLength: numbers.maxLength?.toString(), averageLength: numbers.averageLength },
+    column: colName,
+    type: colType,
+    low: bound('low'),
+    high: bound('high'),
+    nulls: String(numbers.nulls ?? 0),
+    distinct: numbers.distinct?.toString(),
+    trues: numbers.trues?.toString(),
+    falses: numbers.falses?.toString(),
+    maxLength: numbers.maxLength?.toString(),
+    averageLength: numbers.averageLength,
   };
 }
 
@@ -41,7 +48,8 @@ function write(statistics: ColumnStatistics, generation: number): WireStatistics
   const bounded = <T>(parse: (text: string) => T) => ({
     low: low === undefined ? undefined : parse(low),
     high: high === undefined ? undefined : parse(high),
-    ...{ nulls: count('nulls'), distinct: count('distinct') },
+    nulls: count('nulls'),
+    distinct: count('distinct'),
   });
   const wrapped = (text: string): { number: bigint } => ({ number: BigInt(text) });
   const lengths = { maxLength: count('maxLength'), averageLength, nulls: count('nulls') };
@@ -72,10 +80,8 @@ export async function readPartitionStatistics(
 ): Promise<ColumnStatistics[][]> {
   const all: ColumnStatistics[][] = [];
   for (const some of chunks(partitions, PARTITIONS_PER_CALL)) {
-    const [columns, names] = [
-      columnsWithStatistics(some),
-      some.map(({ values }) => partitionName(table.partitionKeys, values)),
-    ];
+    const columns = columnsWithStatistics(some);
+    const names = some.map(({ values }) => partitionName(table.partitionKeys, values));
     const request = { db: table.database, table: table.name, columns, names, catName: client.catName, engine: ENGINE };
     const { found = {} } = columns.length > 0 ? await client.read(hive.getPartitionStatistics, { request }) : {};
     all.push(...names.map((name) => found[name]?.map(read) ?? []));

@@ -45,8 +45,9 @@ export async function loadContents(
   only?: readonly ManifestTable[],
 ): Promise<Map<string, DatabaseContents>> {
   const wanted = only?.reduce((sum, { partitions }) => sum + partitions, 0) ?? Infinity;
-  if (only === undefined || wanted > (layout.manifest?.counts.partition ?? 0) / 2)
+  if (only === undefined || wanted > (layout.manifest?.counts.partition ?? 0) / 2) {
     return loadWhole(layout, spool, reading);
+  }
   // Byte ranges miss in a file that was only saved again, and the whole file tells real damage by its line.
   return loadSome(layout, spool, reading.signal, only).catch((error: unknown) =>
     hasCode(error, 'damaged', 'storage') ? loadWhole(layout, spool, reading) : Promise.reject(error),
@@ -74,7 +75,8 @@ async function loadSome(
   const mismatch = new MetaferryError('damaged', `${store.label} does not agree with its manifest.`, MEND);
   if (tableCount !== manifest?.counts.table) throw mismatch;
   await forEachConcurrently(tables, RANGES_AT_ONCE, async (table) => {
-    const [hash, { range }] = [hashes.get(qualifiedName(table)), table];
+    const hash = hashes.get(qualifiedName(table));
+    const { range } = table;
     if (range) {
       await readItems({ kind: 'partition', store, path: range.path, range }, signal, (item, line, text) => {
         hash?.update(`${text}\n`);
@@ -84,8 +86,9 @@ async function loadSome(
     if (hash?.digest('hex') !== table.digest) throw mismatch;
   });
   loader.flush();
-  for (const [database, contents] of loader.databases)
+  for (const [database, contents] of loader.databases) {
     for (const [name, table] of contents.tables) table.isUnread = !hashes.has(`${database}.${name}`);
+  }
   return loader.databases;
 }
 
@@ -154,8 +157,9 @@ class Loader {
     const name = line.name('table');
     const table = findByName(this.#databaseOf(line).tables, name);
     if (!table) throw new ShapeError(`the snapshot lacks this partition's table, ${line.name('database')}.${name}`);
-    if (!table.isPartitioned)
+    if (!table.isPartitioned) {
       throw new ShapeError(`this partition's table, ${line.name('database')}.${name}, has no partition keys`);
+    }
     const held = this.#held.get(table) ?? { partitions: [], sharer: new StorageSharer() };
     this.#held.set(table, held);
     held.partitions.push(decodePartition(item, (storage) => held.sharer.share(storage)));

@@ -16,7 +16,8 @@ export function coverageOf({ manifest, isFinished }: Layout, databases: Iterable
     };
   }
   const { scope } = manifest;
-  const [selection, names] = [new Selection(scope), new NameMap(scope)];
+  const selection = new Selection(scope);
+  const names = new NameMap(scope);
   return {
     kinds: scope.objects,
     provesAbsence(kind, database, table) {

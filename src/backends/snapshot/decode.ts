@@ -25,8 +25,9 @@ function time(item: Fields, name: string): number | undefined {
   const [, month = '', day, year, hour, minute, second, half] =
     (typeof value === 'string' && TEXT_TIME.exec(value)) || [];
   if (half === undefined || MONTHS.indexOf(month) % 3 !== 0) {
-    if (typeof value === 'string' && !/^-?\d+$/.test(value))
+    if (typeof value === 'string' && !/^-?\d+$/.test(value)) {
       throw item.wrong(name, 'epoch milliseconds, or a time such as Jan 01, 1970 12:00:00 AM');
+    }
     return timeOf(Math.floor((item.integer(name) ?? 0) / 1000));
   }
   const hours = (Number(hour) % 12) + (half === 'P' ? 12 : 0);
@@ -57,7 +58,8 @@ function column(item: Fields): Column {
 }
 
 function storage(item: Fields, isEscaped: boolean): Storage {
-  const [serde, skew] = [item.object('serdeInfo'), item.object('skewedInfo')];
+  const serde = item.object('serdeInfo');
+  const skew = item.object('skewedInfo');
   const details = serde?.object('details');
   return {
     columns: item.objects('columns').map(column),
@@ -113,14 +115,23 @@ function statistics(owner: Fields): ColumnStatistics[] | undefined {
 }
 
 function constraint(item: Fields): Constraint {
-  const [type, parent] = [CONSTRAINT_TYPES.find((known) => known === item.text('type')), item.object('parent')];
+  const type = CONSTRAINT_TYPES.find((known) => known === item.text('type'));
+  const parent = item.object('parent');
   if (!type) throw item.wrong('type', `one of ${CONSTRAINT_TYPES.join(', ')}`);
   return {
-    ...{ name: item.name('name'), type, columns: item.texts('columns'), value: item.text('value') },
-    ...{ enabled: item.flag('enabled'), validated: item.flag('validated'), relied: item.flag('relied') },
+    name: item.name('name'),
+    type,
+    columns: item.texts('columns'),
+    value: item.text('value'),
+    enabled: item.flag('enabled'),
+    validated: item.flag('validated'),
+    relied: item.flag('relied'),
     parent: parent && {
-      ...{ database: parent.name('database'), table: parent.name('table'), columns: parent.texts('columns') },
-      ...{ updateRule: parent.integer('updateRule') ?? 0, deleteRule: parent.integer('deleteRule') ?? 0 },
+      database: parent.name('database'),
+      table: parent.name('table'),
+      columns: parent.texts('columns'),
+      updateRule: parent.integer('updateRule') ?? 0,
+      deleteRule: parent.integer('deleteRule') ?? 0,
     },
   };
 }

@@ -51,9 +51,16 @@ function storageFields(storage: Storage): object {
 export function encodeDatabase(database: Database): string {
   const { name, description, ownerType, link, glue } = database;
   const item = {
-    ...{ name, description, locationUri: database.location, parameters: sorted(database.parameters) },
-    ...{ managedLocationUri: database.managedLocation, ownerName: database.owner, ownerType },
-    ...{ createTime: time(database.createTime), link, glue },
+    name,
+    description,
+    locationUri: database.location,
+    parameters: sorted(database.parameters),
+    managedLocationUri: database.managedLocation,
+    ownerName: database.owner,
+    ownerType,
+    createTime: time(database.createTime),
+    link,
+    glue,
   };
   return `${json({ type: 'database', item })}\n`;
 }
@@ -61,12 +68,22 @@ export function encodeDatabase(database: Database): string {
 export function encodeTable(table: Table): string {
   const { name, owner, ownerType, retention, location, storage, viewOriginalText, viewExpandedText } = table;
   const item = {
-    ...{ name, createTime: time(table.createTime), lastAccessTime: time(table.lastAccessTime), owner, retention },
-    ...{ tableType: table.type, viewOriginalText, viewExpandedText, parameters: sorted(table.parameters) },
+    name,
+    createTime: time(table.createTime),
+    lastAccessTime: time(table.lastAccessTime),
+    owner,
+    retention,
+    tableType: table.type,
+    viewOriginalText,
+    viewExpandedText,
+    parameters: sorted(table.parameters),
     partitionKeys: table.partitionKeys.map(column),
     storageDescriptor: storage && { location, ...storageFields(storage) },
-    ...{ ownerType, rewriteEnabled: table.rewriteEnabled, partitionIndexes: table.partitionIndexes },
-    ...{ link: table.link, glue: table.glue },
+    ownerType,
+    rewriteEnabled: table.rewriteEnabled,
+    partitionIndexes: table.partitionIndexes,
+    link: table.link,
+    glue: table.glue,
     constraints: table.constraints,
     statistics: table.statistics?.length ? table.statistics : undefined,
   };
@@ -82,8 +99,9 @@ function quoted(text: string): string {
 
 function parametersText(parameters: Parameters): string {
   let text = '';
-  for (const key of Object.keys(sorted(parameters)))
+  for (const key of Object.keys(sorted(parameters))) {
     text += `${text && ','}${quoted(key)}:${quoted(parameters[key] as string)}`;
+  }
   return `{${text}}`;
 }
 

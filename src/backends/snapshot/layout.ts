@@ -31,8 +31,9 @@ export async function findSnapshot(store: Store, warn: (message: string) => void
   const { files, folders } = await store.list();
   if (files.includes(MANIFEST) || Object.values(FOLDERS).some((folder) => folders.includes(folder))) {
     const layout = await layoutOf(store);
-    if (!layout.isFinished)
+    if (!layout.isFinished) {
       warn(`${store.label} lacks its ${FINISHED} files, so it may be incomplete: nothing will be dropped on its word.`);
+    }
     return layout;
   }
   const stamps = folders
@@ -88,8 +89,9 @@ async function withManifest(store: Store, manifest: Manifest): Promise<Layout> {
   for (const [kind, folder] of Object.entries(FOLDERS) as [ObjectKind, string][]) {
     const present = (await store.at(folder).list()).files;
     for (const expected of manifest.files.filter(({ path }) => path.startsWith(`${folder}/`))) {
-      if (!present.includes(expected.path.slice(folder.length + 1)))
+      if (!present.includes(expected.path.slice(folder.length + 1))) {
         throw lostFile(placeOf(store, expected.path), 'the manifest');
+      }
       files.push({ kind, store, path: expected.path, expected });
     }
   }
@@ -106,8 +108,9 @@ export async function layoutOfFolders(
   for (const [kind, folder] of Object.entries(folders) as [ObjectKind, Store][]) {
     const listing = await folder.list();
     if (listing.files.some((name) => OUR_FILE.test(name))) throw new Unfinished(store, `it has no ${MANIFEST}`);
-    if (listing.folders.includes('_temporary'))
+    if (listing.folders.includes('_temporary')) {
       throw new Unfinished(store, `Spark's ${placeOf(folder, '_temporary')} is still there`);
+    }
     for (const name of listing.files) {
       const checked = /^\.(part-.*)\.crc$/.exec(name)?.[1];
       if (checked && !listing.files.includes(checked)) throw lostFile(placeOf(folder, checked), name);

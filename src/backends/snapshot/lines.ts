@@ -16,7 +16,8 @@ export async function readItems(
   take: (item: Fields, line: Fields, text: string) => void,
 ): Promise<void> {
   const hash = expected && createHash('sha256');
-  let [number, count] = [0, 0];
+  let number = 0;
+  let count = 0;
   const damaged = (where: string, problem: string): MetaferryError =>
     new MetaferryError('damaged', `${placeOf(store, path)}, ${where}: ${problem}.`, MEND);
   for await (const lines of readLines(store, path, range)) {
@@ -30,8 +31,9 @@ export async function readItems(
       try {
         const line = new Fields(JSON.parse(text));
         if ((line.text('type') ?? kind) !== kind) throw line.wrong('type', `"${kind}" in this folder`);
-        for (const item of line.raw.items ? line.objects('items') : [new Fields(line.raw.item, 'item.')])
+        for (const item of line.raw.items ? line.objects('items') : [new Fields(line.raw.item, 'item.')]) {
           take(item, line, text);
+        }
       } catch (error) {
         // The parser's own message quotes the text, which may hold a secret.
         if (error instanceof SyntaxError) throw damaged(`line ${number}`, 'it is not one whole JSON object');
@@ -40,8 +42,10 @@ export async function readItems(
     }
   }
   if (!expected) return;
-  if (count !== expected.lines)
+  if (count !== expected.lines) {
     throw damaged(`line ${number}`, `the file ends after ${count} objects, and the manifest counts ${expected.lines}`);
-  if (hash?.digest('hex') !== expected.sha256)
+  }
+  if (hash?.digest('hex') !== expected.sha256) {
     throw damaged(`lines 1 to ${number}`, "the checksum is not the manifest's");
+  }
 }

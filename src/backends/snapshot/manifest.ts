@@ -97,7 +97,8 @@ export async function readManifest(store: Store): Promise<Manifest> {
 
 function decodeManifest(manifest: Fields): Manifest {
   const required = (name: string): Fields => new Fields(manifest.raw[name], `${name}.`);
-  const [scope, counts] = [required('scope'), required('counts')];
+  const scope = required('scope');
+  const counts = required('counts');
   for (const name of ['failures', 'files', 'tables']) if (!manifest.raw[name]) throw manifest.wrong(name, 'given');
   const kinds = (name: string): SelectableKind[] => SELECTABLE_KINDS.filter((kind) => scope.texts(name).includes(kind));
   const count = (fields: Fields, name: string): number => fields.integer(name) ?? 0;

@@ -92,7 +92,8 @@ export class PartFiles {
     const [only, ...more] = this.#buffered;
     if (only === undefined) return;
     const text = more.length === 0 ? only : Buffer.concat(this.#buffered);
-    [this.#buffered, this.#bufferedSize] = [[], 0];
+    this.#buffered = [];
+    this.#bufferedSize = 0;
     const stored = this.#gzip ? await promisify(gzip)(text) : text;
     await file.sink.write(stored);
     file.storedSize += stored.length;

@@ -64,8 +64,9 @@ class SnapshotReader implements CatalogReader {
         : [],
     );
     const accepted = [...(this.#contents.get(database)?.tables ?? [])].filter(([name]) => accept(name));
-    for (const page of chunks(accepted, 200))
+    for (const page of chunks(accepted, 200)) {
       yield page.map(([, { table }]) => ({ ...this.#spool.get(table), statistics: undefined }));
+    }
   }
 
   async table(database: string, name: string): Promise<Table | undefined> {
@@ -121,8 +122,9 @@ class SnapshotReader implements CatalogReader {
     const failures =
       this.#layout.manifest?.failures.filter((failure) => failure.kind === kind && failure.database === database) ?? [];
     const whole = failures.find(({ name }) => name === undefined);
-    if (whole)
+    if (whole) {
       throw new MetaferryError('rejected', `the export could not list the ${kind}s of ${database} (${whole.message})`);
+    }
     return failures;
   }
 }

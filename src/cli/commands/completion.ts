@@ -64,8 +64,9 @@ export const completion: CommandDefinition = {
   addFlags() {},
   async run([shell = ''], _, console) {
     const script = SHELLS.get(shell.toLowerCase());
-    if (!script)
+    if (!script) {
       throw invalidInput(`There is no completion for "${shell}".`, `Choose from ${[...SHELLS.keys()].join(', ')}.`);
+    }
     console.print(script(await buildProgram(console.host, async () => {})));
     return EXIT.done;
   },

@@ -22,11 +22,12 @@ export const importCommand: CommandDefinition<Flags & Partial<ScriptFlags>> = {
     addCommonFlags(command, ['source', 'target']);
   },
   run(_, { mode, ...flags }, console) {
-    if (mode === undefined)
+    if (mode === undefined) {
       throw invalidInput(
         'import needs --mode.',
         'To load a snapshot into any catalog, use "metaferry sync SNAPSHOT TARGET".',
       );
+    }
     return runScript('import', { mode, ...flags }, console);
   },
 };

@@ -28,8 +28,9 @@ export const merge: CommandDefinition<Flags & { readonly output?: string; readon
         console,
       );
     }
-    if (into === undefined || output !== undefined)
+    if (into === undefined || output !== undefined) {
       throw invalidInput('merge takes either -o, for plans, or --into, for records.', 'See "metaferry merge --help".');
+    }
     const [{ mergeRuns }, { appliedText }] = await Promise.all([
       import('../../job/records/merge-runs.js'),
       import('../../report/run-text.js'),

@@ -30,8 +30,9 @@ export const plan: CommandDefinition<JobFileFlags & { readonly output?: string; 
     addReportFlag(command);
   },
   async run([source, target], flags, console) {
-    if (flags.from === undefined ? target === undefined : source !== undefined)
+    if (flags.from === undefined ? target === undefined : source !== undefined) {
       throw invalidInput('plan takes either a source and a target, or --from.', 'See "metaferry plan --help".');
+    }
     const [{ savePlan }, { parseShard }, { runWriting, printed }] = await Promise.all([
       import('../../job/save-plan.js'),
       import('../../plan/shards.js'),

@@ -13,11 +13,12 @@ export const show: CommandDefinition<Flags & { readonly partitions?: boolean }> 
   },
   async run([address = '', name], flags, console) {
     if (name === undefined) {
-      if (/^(?!s3|oss|file)[a-z][a-z0-9+]+:|\.(db|sqlite3?)$/i.test(address))
+      if (/^(?!s3|oss|file)[a-z][a-z0-9+]+:|\.(db|sqlite3?)$/i.test(address)) {
         throw invalidInput(
           'show needs the name of a database or table.',
           'Write, say, "metaferry show sqlite:replica.db sales.orders".',
         );
+      }
       const [{ showPlan }, { runWriting, printed }] = await Promise.all([
         import('../../job/save-plan.js'),
         import('../running.js'),

@@ -79,8 +79,9 @@ export function parseYaml(text: string): Parsed {
       `This is not valid YAML. If a value starts with a symbol or holds ": " or " #", quote it.`,
   }));
   // One slip makes the parser stumble over what follows, so only the first few are worth telling.
-  if (problems.length > 0)
+  if (problems.length > 0) {
     return { problems: problems.filter(({ line }, index) => line !== problems[index - 1]?.line).slice(0, 3) };
+  }
   try {
     return {
       root: converter(document, lineAt, problems)(document.contents, 1, 0),
@@ -103,13 +104,15 @@ function converter(
   const convert = (node: unknown, ownersLine: number, depth: number): Node => {
     const start = (node as YamlNode | null)?.range?.[0];
     const line = start === undefined ? ownersLine : lineAt(start);
-    if (++nodes > MOST_NODES)
+    if (++nodes > MOST_NODES) {
       throw new Refusal(line, `With its aliases expanded, the file has more than ${MOST_NODES} values.`);
+    }
     if (depth > DEEPEST_NESTING) throw new Refusal(line, `It is nested more than ${DEEPEST_NESTING} deep.`);
     if (isAlias(node)) {
       if (!targets.has(node)) targets.set(node, node.resolve(document));
-      if (!targets.get(node))
+      if (!targets.get(node)) {
         throw new Refusal(line, `A value that starts with "*" refers to an anchor, and there is none. ${QUOTE}`);
+      }
       return convert(targets.get(node), line, depth + 1);
     }
     if (isSeq(node)) return { kind: 'list', line, items: node.items.map((item) => convert(item, line, depth + 1)) };

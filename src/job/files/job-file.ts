@@ -46,13 +46,14 @@ function expander(env: Surroundings['env'], problems: Problem[]): Reading['expan
       (whole, name?: string, fallback?: string) => {
         if (whole === '$${') return '${';
         const value = name !== undefined && Object.hasOwn(env, name) ? env[name] || fallback : fallback;
-        if (name === undefined)
+        if (name === undefined) {
           problems.push({ line, message: 'A "${" starts no variable. Write ${NAME}, or $${ for those characters.' });
-        else if (value === undefined)
+        } else if (value === undefined) {
           problems.push({
             line,
             message: `The variable ${name} is unset or empty. Set it, or write \${${name}:-fallback}.`,
           });
+        }
         return value ?? '';
       },
     );
@@ -114,24 +115,28 @@ function readJob(
         accessKey: id && secret ? { id, secret } : undefined,
       };
     });
-  const [from, to] = [catalog('source', source), catalog('target', target)];
-  if (command === 'export' && from !== undefined)
+  const from = catalog('source', source);
+  const to = catalog('target', target);
+  if (command === 'export' && from !== undefined) {
     return { name: key, command, options: { ...options, source: from, location: fromFolder(folder, location ?? '') } };
+  }
   if (to === undefined) return undefined;
   const page = report && fromFolder(folder, report);
-  if (command === 'diff' && from !== undefined)
+  if (command === 'diff' && from !== undefined) {
     return { name: key, command, page, options: { ...options, source: from, target: to } };
+  }
   const name = options.name ?? noting(line, () => checkJobName(key));
   const records = /^false$/i.test(options.records ?? '')
     ? false
     : options.records && fromFolder(folder, options.records);
   const writing = { ...options, target: to, name, records, ownership: 'marked', isStanding: true } as const;
-  if (command === 'subscribe')
+  if (command === 'subscribe') {
     return {
       name: key,
       command,
       options: { ...writing, allowSources: allowSources.map((place) => fromFolder(folder, place)) },
     };
+  }
   if (from === undefined || (command !== 'sync' && command !== 'follow')) return undefined;
   return { name: key, command, page, options: { ...writing, source: from } };
 }

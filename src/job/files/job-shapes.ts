@@ -55,8 +55,9 @@ export const CATALOG: Shape<CatalogEntry> = textOrMap(
       { required: ['address'] },
     ),
     ({ lineOf: _, isMeant: __, ...entry }) => {
-      if (!entry.accessKeyId !== !entry.accessKeySecret)
+      if (!entry.accessKeyId !== !entry.accessKeySecret) {
         throw invalidInput('Give both accessKeyId and accessKeySecret, or neither.');
+      }
       return { ...entry, address: entry.address ?? '' };
     },
   ),

@@ -34,11 +34,12 @@ export async function parseJobs(
   const problems = [...parsed.problems];
   let jobs: LoadedJob[] = [];
   if (root && isDlfFile(root, tag)) {
-    if (chosen !== undefined)
+    if (chosen !== undefined) {
       throw invalidInput(
         `${place} is a DLF export file, which holds one job without a name.`,
         `Leave out "${chosen}".`,
       );
+    }
     jobs = await readDlfFile(root, problems, surroundings);
   } else if (root) {
     jobs = readJobFile(root, problems, { ...surroundings, folder, chosen });

@@ -26,8 +26,9 @@ function scalar<T>(expected: string, schema: Shape<T>['schema'], parse: (text: s
       const text = node.kind === 'text' ? reading.expand(node.text, node.line) : undefined;
       const value = text === undefined ? undefined : parse(text);
       const isNoted = node.kind === 'text' && text === undefined;
-      if (value === undefined && !isNoted)
+      if (value === undefined && !isNoted) {
         reading.problems.push({ line: node.line, message: `${name} must be ${expected}.` });
+      }
       return value;
     },
   };
@@ -144,7 +145,9 @@ export function record<F extends Fields>(
       const entries = entriesOf(node, name, reading);
       if (entries === undefined) return undefined;
       const prefix = name === '' ? '' : `${name}.`;
-      const [values, lines, meant] = [new Map<string, unknown>(), new Map<string, number>(), new Set<string>()];
+      const values = new Map<string, unknown>();
+      const lines = new Map<string, number>();
+      const meant = new Set<string>();
       for (const { key: written, line, value } of entries) {
         const key = keys.find((known) => fold(known) === fold(written));
         if (key === undefined) {
@@ -184,8 +187,9 @@ export function namedEntries(value: Shape<unknown>): Shape<readonly Entry[]> {
 
 function entriesOf(node: Node, name: string, reading: Reading): readonly Entry[] | undefined {
   if (node.kind === 'map') return node.entries;
-  if (node.kind !== 'empty')
+  if (node.kind !== 'empty') {
     reading.problems.push({ line: node.line, message: `${name || 'The file'} must be a map of "key: value" lines.` });
+  }
   return undefined;
 }
 

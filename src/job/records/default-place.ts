@@ -59,7 +59,8 @@ export async function tidy(parent: Store, { runs, days, bytes }: Retention): Pro
   const oldestDay = new Date(Date.now() - days * DAY_MS).toISOString().slice(0, 10);
   let size = 0;
   for (const name of newestFirst) {
-    const [run, rank] = [parent.at(name), alike.get(RUN_FOLDER.exec(name)?.[1])?.indexOf(name) ?? 0];
+    const run = parent.at(name);
+    const rank = alike.get(RUN_FOLDER.exec(name)?.[1])?.indexOf(name) ?? 0;
     const files = (await run.list()).files.filter(
       (file) => OBJECTS_FILE.test(file) || [PLAN_FILE, SUMMARY_FILE].includes(file) || /^\..*\.tmp$/.test(file),
     );

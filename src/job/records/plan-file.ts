@@ -47,10 +47,12 @@ export interface KeptPlan {
 export async function writePlan(store: Store, path: string, kept: KeptPlan): Promise<void> {
   const sink = await store.create(path);
   const hash = createHash('sha256');
-  let [held, size] = [[] as Buffer[], 0];
+  let held: Buffer[] = [];
+  let size = 0;
   const flush = async (): Promise<void> => {
     const bytes = Buffer.concat(held);
-    [held, size] = [[], 0];
+    held = [];
+    size = 0;
     await sink.write(/\.gz$/i.test(path) ? await promisify(gzip)(bytes, { level: 1 }) : bytes);
   };
   try {
@@ -80,21 +82,24 @@ function* pieces({ facts, plan }: KeptPlan): Generator<string | Buffer> {
   ];
   yield `${JSON.stringify({ format: FORMAT, version: VERSION, ...facts, job: plan.job, planned: countChanges(plan) })}\n`;
   yield line('plan', rest);
-  for (const [key, items] of Object.entries({ databases, functions, notices, locations }))
+  for (const [key, items] of Object.entries({ databases, functions, notices, locations })) {
     for (const item of items) yield line(key, item);
+  }
   for (const { tables: definitions, pages, ...step } of tables) {
     yield* spooled('definitions', definitions);
     yield line('table', { ...step, changeColumns: pages.changeColumns });
-    for (const key of ['create', 'drop', 'lost'] as const)
+    for (const key of ['create', 'drop', 'lost'] as const) {
       for (const page of pages[key] ?? []) yield* spooled(key, page);
+    }
     for (const { before, after } of pages.update) yield* [...spooled('before', before), ...spooled('after', after)];
   }
 }
 
 /** `-o` with a slip of the hand must not replace a catalog or a job file. */
 export async function requireFreeForPlan(store: Store, path: string): Promise<void> {
-  if (/\.html?$/i.test(path))
+  if (/\.html?$/i.test(path)) {
     throw invalidInput(`A plan is no web page, so it cannot be ${path}.`, 'Give that name to --report.');
+  }
   const hasBytes = async (): Promise<boolean> => {
     for await (const _ of store.read(path)) return true;
     return false;
@@ -114,14 +119,16 @@ export async function readHeading(store: Store, path: string): Promise<Heading> 
 
 function parseHeading(text: string, place: string): Heading {
   const heading = parseJson(text);
-  if (!isRecord(heading) || heading.format !== FORMAT)
+  if (!isRecord(heading) || heading.format !== FORMAT) {
     throw invalidInput(`${place} is not a plan, or its start is damaged.`, 'Make one with "metaferry plan".');
-  if (heading.version !== VERSION)
+  }
+  if (heading.version !== VERSION) {
     throw new MetaferryError(
       'damaged',
       `${place} has format ${heading.version}, and this metaferry reads format ${VERSION}.`,
       'Upgrade metaferry.',
     );
+  }
   return heading as unknown as Heading;
 }
 

@@ -95,8 +95,9 @@ export class Records implements Journal {
       ] as const;
       for (const [action, some] of byAction) {
         for (const page of some) {
-          for (const { values } of getPage(plan.spool, page))
+          for (const { values } of getPage(plan.spool, page)) {
             add(action, 'partition', `${change.name}/${partitionName(keys, values)}`);
+          }
           await this.#writing.catch(() => {});
         }
       }
@@ -135,7 +136,8 @@ export class Records implements Journal {
 
   #flush(): void {
     if (this.#lines.length === 0) return;
-    const [text, name] = [this.#lines.join(''), objectsFile(Object.keys(this.#files).length)];
+    const text = this.#lines.join('');
+    const name = objectsFile(Object.keys(this.#files).length);
     this.#files[name] = sha256(text);
     this.#lines = [];
     this.#writing = this.#writing.then(() => writeFile(this.#store, name, text));

@@ -39,8 +39,9 @@ export function writeSummary(store: Store, contents: object): Promise<void> {
 
 export async function readSummary(store: Store): Promise<Summary> {
   const stored = parseJson(await readText(store, SUMMARY_FILE, LARGEST_SUMMARY_MIB));
-  if (!isRecord(stored) || stored.format !== FORMAT)
+  if (!isRecord(stored) || stored.format !== FORMAT) {
     throw damaged(store, SUMMARY_FILE, 'is cut short, or is no summary of a run');
+  }
   if (stored.version !== VERSION) {
     throw new MetaferryError(
       'damaged',
@@ -49,8 +50,9 @@ export async function readSummary(store: Store): Promise<Summary> {
     );
   }
   const { sha256: checksum, ...summary } = stored;
-  if (checksum !== sha256(JSON.stringify(summary)))
+  if (checksum !== sha256(JSON.stringify(summary))) {
     throw damaged(store, SUMMARY_FILE, 'has been altered: its checksum does not match');
+  }
   return summary as unknown as Summary;
 }
 
@@ -68,8 +70,9 @@ export async function readObjectLines(
       take(line);
     }
   }
-  if (checksum !== undefined && checksum !== hash.digest('hex'))
+  if (checksum !== undefined && checksum !== hash.digest('hex')) {
     throw damaged(store, name, 'is cut short or has been altered: its checksum does not match');
+  }
 }
 
 function damaged(store: Store, name: string, problem: string): MetaferryError {

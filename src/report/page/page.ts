@@ -15,8 +15,9 @@ function html(text: string): string {
 }
 
 function verdictOf(report: Report): string {
-  if (report.command === 'diff')
+  if (report.command === 'diff') {
     return { equal: 'No differences', different: 'Differences', partial: 'Not all could be compared' }[report.status];
+  }
   if (report.status === 'refused') return 'Refused: nothing was written';
   if (totalOf(report.planned) === 0) return 'No changes';
   if (report.dryRun) return 'Planned: nothing has been written';

@@ -16,8 +16,9 @@ export function characterSet(name: string): CharacterSet | undefined {
   if (/^(utf8mb4|utf16|utf16le|utf32)$/.test(name)) return undefined;
   if (/^(utf8|utf8mb3|ucs2)$/.test(name)) return { description, holds: (character) => character.length === 1 };
   const encoding = COMMON_NAMES.get(name) ?? name;
-  if (!iconv.encodingExists(encoding))
+  if (!iconv.encodingExists(encoding)) {
     return { description: 'ASCII text, as far as is known', holds: (char) => char < '\x80' };
+  }
   return {
     description,
     holds: (char) => char !== '\ufffd' && iconv.decode(iconv.encode(char, encoding), encoding) === char,
@@ -28,8 +29,9 @@ export function characterSet(name: string): CharacterSet | undefined {
 export function mysqlCharacterSet(name: string): CharacterSet | undefined {
   const common = characterSet(name);
   // The euro sign is in Windows' Chinese code pages, but not in MySQL's.
-  if (common && /^(gbk|gb2312|big5)$/.test(name))
+  if (common && /^(gbk|gb2312|big5)$/.test(name)) {
     return { ...common, holds: (char) => char !== '€' && common.holds(char) };
+  }
   if (name !== 'latin1') return common;
   const windows = characterSet('windows-1252');
   return {

@@ -60,8 +60,9 @@ export function* insertStatements(
   let tuples = '';
   for (const row of rows) {
     let tuple = '(';
-    for (let index = 0; index < row.length; index++)
+    for (let index = 0; index < row.length; index++) {
       tuple += index === 0 ? literal(row[index]) : `,${literal(row[index])}`;
+    }
     if (tuples !== '' && tuples.length + tuple.length > longest) {
       yield `INSERT INTO ${into} VALUES ${tuples}`;
       tuples = '';

@@ -62,7 +62,12 @@ class MysqlConnection implements Connection {
   ): Promise<Connection> {
     const { user, password, database, allowPublicKeyRetrieval } = address;
     const client = mysql.createConnection({
-      ...{ host, port, user, password, database, allowPublicKeyRetrieval },
+      host,
+      port,
+      user,
+      password,
+      database,
+      allowPublicKeyRetrieval,
       ssl: tls && { ...tls, verifyIdentity: tls.verifiesName },
       charset: 'utf8mb4',
       connectTimeout: CONNECT_TIMEOUT_MS,

@@ -70,7 +70,11 @@ class PostgresConnection implements Connection {
   ): Promise<Connection> {
     const { user, password, database, schema } = address;
     const client = new pg.Client({
-      ...{ host, port, user, password, database },
+      host,
+      port,
+      user,
+      password,
+      database,
       ssl: tls
         ? { ...tls, checkServerIdentity: (_, peer) => (tls.verifiesName ? checkServerIdentity(host, peer) : undefined) }
         : false,

@@ -107,14 +107,18 @@ class SqliteConnection implements Connection {
   #translate(error: unknown): MetaferryError {
     const said = `${systemCode(error) ?? ''} ${messageOf(error)}`;
     const path = this.#path;
-    if (/not a database/.test(said))
+    if (/not a database/.test(said)) {
       return invalidInput(`${path} is not a SQLite file.`, 'Name a catalog that metaferry made, or a new file.');
-    if (/malformed/.test(said))
+    }
+    if (/malformed/.test(said)) {
       return new MetaferryError('damaged', `${path} is damaged.`, 'Restore it, or sync into a new file.');
-    if (/is locked/.test(said))
+    }
+    if (/is locked/.test(said)) {
       return new MetaferryError('storage', `Another program keeps ${path} locked.`, 'Run again when it has ended.');
-    if (/readonly|disk|unable to open/i.test(said))
+    }
+    if (/readonly|disk|unable to open/i.test(said)) {
       return new MetaferryError('storage', `Cannot use ${path}: ${messageOf(error)}.`);
+    }
     return new MetaferryError('rejected', `the database refused it: ${messageOf(error)}`);
   }
 }

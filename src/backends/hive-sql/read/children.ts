@@ -22,12 +22,13 @@ export async function loadParameters(
     sql`SELECT ${named(id)}, "PARAM_KEY", "PARAM_VALUE" FROM ${named(table)} WHERE ${among(id, ids)}`,
   );
   for (const [owner, key, value] of rows) {
-    if (value !== null)
+    if (value !== null) {
       setParameter(
         getOrCreate(byOwner, owner, () => ({})),
         key,
         value,
       );
+    }
   }
   return byOwner;
 }

@@ -24,13 +24,14 @@ export async function* loadAllPartitions(session: Session, table: Stored<Table>)
   const storages = new StorageLoader(session);
   const few = await selectRows(session, sql`o."TBL_ID" = ${table.id} LIMIT ${PARTITIONS_PER_PAGE + 1}`);
   if (few.length <= PARTITIONS_PER_PAGE) {
-    if (few.length > 0)
+    if (few.length > 0) {
       yield await completeRows(
         session,
         table,
         few.sort((a, b) => a[11] - b[11]),
         storages,
       );
+    }
     return;
   }
   const ids = Float64Array.from(

@@ -25,13 +25,22 @@ function lockDatabase(session: Session, id: number): Promise<unknown> {
 }
 
 export async function createDatabase({ session, ids }: Writing, database: Database): Promise<void> {
-  if ((await findDatabaseId(session, database.name)) !== undefined)
+  if ((await findDatabaseId(session, database.name)) !== undefined) {
     throw new MetaferryError('exists', 'it already exists');
+  }
   const id = await ids.take(session, 'DBS', 1);
   const rows = new NewRows();
   rows.add('DBS', [
-    ...[id, database.name, database.description, database.location, database.owner, ownerTypeText(database)],
-    ...[database.managedLocation, database.createTime ?? nowInSeconds(), session.metastore.catalog, 'NATIVE'],
+    id,
+    database.name,
+    database.description,
+    database.location,
+    database.owner,
+    ownerTypeText(database),
+    database.managedLocation,
+    database.createTime ?? nowInSeconds(),
+    session.metastore.catalog,
+    'NATIVE',
   ]);
   rows.addParameters('DATABASE_PARAMS', id, database.parameters);
   await rows.insert(session);
@@ -63,8 +72,9 @@ export async function dropDatabase(session: Session, name: string): Promise<void
   await lockDatabase(session, id);
   for (const table of ['TBLS', 'FUNCS', 'I_SCHEMA', 'STORED_PROCS', 'PACKAGES'].filter((known) => session.has(known))) {
     const found = await session.query(sql`SELECT 1 FROM ${named(table)} WHERE "DB_ID" = ${id} LIMIT 1`);
-    if (found.length > 0)
+    if (found.length > 0) {
       throw new MetaferryError('conflict', `not dropped: it is not empty (it has rows in ${table})`);
+    }
   }
   await deleteRows(session, ['DB_PRIVS', 'DATABASE_PARAMS', 'DBS'], 'DB_ID', [id]);
 }

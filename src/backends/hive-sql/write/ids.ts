@@ -76,8 +76,9 @@ async function reserve(session: Session, table: IdTable, count: number): Promise
     sql`SELECT MAX(${named(idColumnOf(table))}) FROM ${named(table)}`,
   );
   const first = Math.max(next ?? 1, (highest ?? 0) + 1);
-  if (!Number.isSafeInteger(first + count))
+  if (!Number.isSafeInteger(first + count)) {
     throw invalidInput(`The ids of ${table} have passed 2^53, beyond which metaferry cannot count.`);
+  }
   if (next === undefined) {
     await session.insert('SEQUENCE_TABLE', [[name, first + count]]);
     return first;

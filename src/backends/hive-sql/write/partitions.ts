@@ -32,7 +32,8 @@ export async function createPartitions(
   const firstId = await ids.take(session, 'PARTITIONS', partitions.length);
   const now = nowInSeconds();
   for (const [index, { values, parameters, createTime, lastAccessTime }] of partitions.entries()) {
-    const [id, name] = [firstId + index, partitionName(table.object.partitionKeys, values)];
+    const id = firstId + index;
+    const name = partitionName(table.object.partitionKeys, values);
     rows.add('PARTITIONS', [id, table.id, storages[index]?.sdId, name, createTime ?? now, lastAccessTime ?? 0, 0]);
     rows.addList('PARTITION_KEY_VALS', id, values, (value) => [value]);
     rows.addParameters('PARTITION_PARAMS', id, parameters);

@@ -23,8 +23,9 @@ export class NewRows {
   }
 
   async insert(session: Session): Promise<void> {
-    for (const table of Object.keys(METASTORE_TABLES) as MetastoreTable[])
+    for (const table of Object.keys(METASTORE_TABLES) as MetastoreTable[]) {
       await session.insert(table, this.#rows.get(table) ?? []);
+    }
     this.#rows.clear();
   }
 }

@@ -66,7 +66,8 @@ export async function addStorages(
   return objects.map(({ location, storage }) => {
     if (storage === undefined) return undefined;
     const { columns, serde, skew } = storage;
-    const [sdId, serdeId] = [nextSd++, nextSerde++];
+    const sdId = nextSd++;
+    const serdeId = nextSerde++;
     const cdId =
       sharing === 'none' ? addColumns(columns) : getOrCreate(cdIds, keyOf(columns), () => addColumns(columns));
     const { details } = serde;
@@ -97,8 +98,9 @@ export async function addStorages(
     if (skew) {
       rows.addList('SKEWED_COL_NAMES', sdId, skew.columns, (name) => [name]);
       rows.addList('SKEWED_VALUES', sdId, skew.values, (values) => [addStringList(values)]);
-      for (const entry of skew.locations)
+      for (const entry of skew.locations) {
         rows.add('SKEWED_COL_VALUE_LOC_MAP', [sdId, addStringList(entry.values), entry.location]);
+      }
     }
     return { sdId, cdId };
   });

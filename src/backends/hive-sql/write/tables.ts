@@ -82,9 +82,20 @@ export async function createTables(writing: Writing, all: readonly Table[]): Pro
     for (const [index, table] of tables.entries()) {
       const id = firstId + index;
       rows.add('TBLS', [
-        ...[id, databaseId, storages[index]?.sdId, table.name, table.type, table.owner, table.ownerType ?? 'USER'],
-        ...[table.createTime ?? nowInSeconds(), table.lastAccessTime ?? 0, table.retention],
-        ...[table.viewOriginalText, table.viewExpandedText, table.rewriteEnabled ?? false, 0],
+        id,
+        databaseId,
+        storages[index]?.sdId,
+        table.name,
+        table.type,
+        table.owner,
+        table.ownerType ?? 'USER',
+        table.createTime ?? nowInSeconds(),
+        table.lastAccessTime ?? 0,
+        table.retention,
+        table.viewOriginalText,
+        table.viewExpandedText,
+        table.rewriteEnabled ?? false,
+        0,
       ]);
       rows.addParameters('TABLE_PARAMS', id, table.parameters);
       addKeys(rows, id, table.partitionKeys);
@@ -125,27 +136,31 @@ export async function updateTable(writing: Writing, { before, after }: Update<Ta
   });
   if (sdId === null) return;
   if (keepsStorage) return session.update('SDS', sdId, { LOCATION: after.location });
-  const [oldColumns, newColumns] = [current.storage?.columns ?? [], after.storage?.columns ?? []];
-  if (cdId !== null && storage?.cdId !== cdId)
+  const oldColumns = current.storage?.columns ?? [];
+  const newColumns = after.storage?.columns ?? [];
+  if (cdId !== null && storage?.cdId !== cdId) {
     await moveConstraints(session, id, { cdId, columns: oldColumns }, storage?.cdId, newColumns);
+  }
   await deleteOutdatedStatistics(session, 'table', [id], oldColumns, newColumns);
   await deleteStorages(session, [sdId], storage?.cdId);
 }
 
 /** Up to Hive 4.0, each row of statistics repeats its table's names, and Hive finds it by those. */
 async function renameTable(session: Session, id: number, { database, name }: Table): Promise<void> {
-  if ((await findTableId(session, database, name)) !== undefined)
+  if ((await findTableId(session, database, name)) !== undefined) {
     throw new MetaferryError('exists', 'it already exists');
+  }
   await session.update('TBLS', id, { DB_ID: await requireDatabaseId(session, database), TBL_NAME: name });
   const owners = {
     TAB_COL_STATS: sql`"TBL_ID" = ${id}`,
     PART_COL_STATS: sql`"PART_ID" IN (SELECT "PART_ID" FROM "PARTITIONS" WHERE "TBL_ID" = ${id})`,
   };
   for (const [table, condition] of Object.entries(owners)) {
-    if (session.has(table, 'DB_NAME'))
+    if (session.has(table, 'DB_NAME')) {
       await session.execute(
         sql`UPDATE ${named(table)} SET "DB_NAME" = ${database}, "TABLE_NAME" = ${name} WHERE ${condition}`,
       );
+    }
   }
 }
 
@@ -191,8 +206,9 @@ export async function dropSomeOfTable(session: Session, planned: Table): Promise
   );
   if (rows.length === PARTITIONS_PER_DROP) return false;
   // No foreign key guards these rows, so nothing else would notice them.
-  for (const side of ['PARENT_TBL_ID', 'CHILD_TBL_ID'])
+  for (const side of ['PARENT_TBL_ID', 'CHILD_TBL_ID']) {
     await deleteRows(session, ['KEY_CONSTRAINTS'], side, [table.id]);
+  }
   const tables = ['TAB_COL_STATS', 'TBL_PRIVS', 'TBL_COL_PRIVS', 'TABLE_PARAMS', 'PARTITION_KEYS', 'TBLS'];
   await deleteRows(session, tables, 'TBL_ID', [table.id]);
   await deleteStorages(session, table.sdId === null ? [] : [table.sdId]);
@@ -207,7 +223,8 @@ async function requireNoDependants(session: Session, id: number): Promise<void> 
   for (const [table, column, what] of dependants) {
     if (!session.has(table)) continue;
     const found = await session.query(sql`SELECT 1 FROM ${named(table)} WHERE ${named(column)} = ${id} LIMIT 1`);
-    if (found.length > 0)
+    if (found.length > 0) {
       throw new MetaferryError('conflict', `not dropped: ${what} in the target is built on it`, 'Drop that first.');
+    }
   }
 }

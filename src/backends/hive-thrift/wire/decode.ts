@@ -1,7 +1,8 @@
 import { Scanner } from './scanner.js';
 import { TAG, type Type, WireError } from './types.js';
 
-const [REPLY, EXCEPTION] = [2, 3];
+const REPLY = 2;
+const EXCEPTION = 3;
 
 export interface Reply {
   readonly sequence: number;
@@ -78,8 +79,9 @@ class Reader {
       case 'map':
       case 'pairs': {
         const entries: [string, unknown][] = [];
-        for (let left = this.#count(type.key, type.item); left > 0; left--)
+        for (let left = this.#count(type.key, type.item); left > 0; left--) {
           entries.push([this.value(type.key) as string, this.value(type.item)]);
+        }
         return type.kind === 'map' ? Object.fromEntries(entries) : entries;
       }
       case 'struct': {

@@ -58,13 +58,13 @@ export class Scanner {
     if (count < 0) throw new WireError('a length is negative');
     this.position = start + header + (tag === TAG.string ? count : (FIXED_SIZES[tag] ?? 0));
     if (tag === TAG.struct) this.#levels.push('struct');
-    else if (header > 4)
+    else if (header > 4) {
       this.#levels.push({
         left: count * (header - 4),
         even: bytes[start] as number,
         odd: bytes[start + header - 5] as number,
       });
-    else if (header === 0 && FIXED_SIZES[tag] === undefined) throw new WireError(`it has the unknown type ${tag}`);
+    } else if (header === 0 && FIXED_SIZES[tag] === undefined) throw new WireError(`it has the unknown type ${tag}`);
     if (this.#levels.length > DEEPEST_NESTING) throw new WireError(`it is nested more than ${DEEPEST_NESTING} deep`);
     if (this.position > LARGEST_MESSAGE || ++this.#values > MOST_VALUES || (header > 4 && count > MOST_VALUES)) {
       throw new WireError(`it is larger than the limit of ${LARGEST_MESSAGE >> 20} MiB or ${MOST_VALUES} values`);
