@@ -1,13 +1,14 @@
-import type { Catalog, CatalogReader, CatalogWriter, WritableCatalog } from '../catalog/catalog.js';
+import type { Catalog, CatalogReader, CatalogWriter, ItemFailure, WritableCatalog } from '../catalog/catalog.js';
 import type { Meter } from '../catalog/progress.js';
+import { readAfresh } from '../catalog/reading.js';
 import { ownerOf } from '../model/markers.js';
 import type { ObjectKind, Parameters } from '../model/objects.js';
 import type { Action, Change, CountsByAction } from '../plan/changes.js';
 import type { Comparison } from '../plan/comparison.js';
 import { type Notices, remarkOf } from '../plan/notices.js';
 import type { Plan, TableStep } from '../plan/plan.js';
-import { closing } from '../support/concurrency.js';
-import { failsAlone, hasCode, MetaferryError, throwIfInterrupted } from '../support/errors.js';
+import { backOff } from '../support/concurrency.js';
+import { failsAlone, hasCode, MetaferryError, RetriesSpent, throwIfInterrupted } from '../support/errors.js';
 import type { Journal } from './journal.js';
 
 /** What the steps of one run share. */
@@ -75,13 +76,6 @@ export async function followUp(
   }
 }
 
-export async function readAfresh<T>(
-  catalog: Pick<Catalog, 'read'>,
-  read: (reader: CatalogReader) => Promise<T>,
-): Promise<T> {
-  return closing(await catalog.read(), read);
-}
-
 /** A drop stands only if the source still lacks the object: a table may have been swapped in since the plan. */
 export async function requireStillAbsent(
   { source }: Applying,
@@ -139,4 +133,25 @@ export const MOST_TRIES = 5;
 
 function sameOwner(found: { parameters?: Parameters }, wanted: { parameters?: Parameters }): boolean {
   return ownerOf({ parameters: found.parameters ?? {} }) === ownerOf({ parameters: wanted.parameters ?? {} });
+}
+
+/** For a batch whose items do no harm when written twice: those that `isPassing` are sent again. Gives what still fails. */
+export async function repeatItems<T>(
+  items: readonly T[],
+  write: (some: readonly T[]) => Promise<readonly ItemFailure<T>[]>,
+): Promise<ItemFailure<T>[]> {
+  const failures: ItemFailure<T>[] = [];
+  for (let open = items, tries = 1; open.length > 0; tries++) {
+    if (tries > 1) await backOff(tries - 2, 20);
+    const failed = await write(open);
+    const isOpen = ({ error }: ItemFailure<T>): boolean => isPassing(error) && tries < MOST_TRIES;
+    failures.push(...failed.filter((failure) => !isOpen(failure)));
+    open = failed.filter(isOpen).map(({ item }) => item);
+  }
+  return failures;
+}
+
+/** A service may put off or fumble single items of a batch that otherwise succeeds. */
+export function isPassing(error: MetaferryError): boolean {
+  return error.code === 'outcome-unknown' || (error.code === 'throttled' && !(error instanceof RetriesSpent));
 }

@@ -1,10 +1,11 @@
+import { readAfresh } from '../catalog/reading.js';
 import type { Constraint } from '../model/constraints.js';
 import { qualifiedName } from '../model/names.js';
 import type { Table } from '../model/objects.js';
 import type { TableStep } from '../plan/plan.js';
 import { deepEqual } from '../support/collections.js';
 import { forEachConcurrently } from '../support/concurrency.js';
-import { type Applying, followUp, readAfresh, repeatIfUnknown } from './applying.js';
+import { type Applying, followUp, repeatIfUnknown } from './applying.js';
 
 const isForeign = ({ type }: Constraint): boolean => type === 'foreignKey';
 

@@ -1,13 +1,14 @@
 import type { ItemFailure, Update } from '../catalog/catalog.js';
 import { getPage } from '../catalog/partition-pages.js';
+import { readAfresh } from '../catalog/reading.js';
 import { partitionKey, partitionName } from '../model/names.js';
 import type { Partition, Table } from '../model/objects.js';
 import type { Action } from '../plan/changes.js';
 import { remarkOf } from '../plan/notices.js';
 import type { TableStep } from '../plan/plan.js';
 import { backOff, forEachConcurrently } from '../support/concurrency.js';
-import { failsAlone, hasCode, type MetaferryError, RetriesSpent, throwIfInterrupted } from '../support/errors.js';
-import { type Applying, backInSource, MOST_TRIES, readAfresh } from './applying.js';
+import { hasCode, throwIfInterrupted, whenAlone } from '../support/errors.js';
+import { type Applying, backInSource, isPassing, MOST_TRIES, repeatItems } from './applying.js';
 import { applyStatistics, statisticsChange } from './statistics.js';
 
 type Failures = readonly ItemFailure<Partition>[];
@@ -20,10 +21,7 @@ export async function applyPartitions(applying: Applying, step: TableStep, table
   const lackStatistics = new WeakSet<Partition>();
   const write = async (action: Action, items: readonly Partition[], work: () => Promise<Failures>): Promise<void> => {
     throwIfInterrupted(applying.signal);
-    const failures = await work().catch((error: unknown) => {
-      if (!failsAlone(error)) throw error;
-      return items.map((item) => ({ item, error }));
-    });
+    const failures = await work().catch(whenAlone((error) => items.map((item) => ({ item, error }))));
     for (const { item, error } of failures) {
       applying.notices.addForPartition(
         step.change.name,
@@ -155,19 +153,9 @@ async function drop(
           : [];
       });
   const stays = new Set(returned.map(partitionKey));
-  const failures: ItemFailure<Partition>[] = returned.map((item) => ({ item, error: backInSource() }));
-  let open = partitions.filter((partition) => !stays.has(partitionKey(partition)));
-  for (let tries = 1; open.length > 0; tries++) {
-    if (tries > 1) await backOff(tries - 2, 20);
-    const failed = await applying.writer.dropPartitions(table, open);
-    const isInDoubt = ({ error }: ItemFailure<Partition>): boolean => isPassing(error) && tries < MOST_TRIES;
-    failures.push(...failed.filter((failure) => !isInDoubt(failure)));
-    open = failed.filter(isInDoubt).map(({ item }) => item);
-  }
-  return failures;
-}
-
-/** A service may put off or fumble single items of a batch that otherwise succeeds. */
-function isPassing(error: MetaferryError): boolean {
-  return error.code === 'outcome-unknown' || (error.code === 'throttled' && !(error instanceof RetriesSpent));
+  const gone = partitions.filter((partition) => !stays.has(partitionKey(partition)));
+  return [
+    ...returned.map((item) => ({ item, error: backInSource() })),
+    ...(await repeatItems(gone, (some) => applying.writer.dropPartitions(table, some))),
+  ];
 }

@@ -1,8 +1,7 @@
 import type { ItemFailure, StatisticsChange } from '../catalog/catalog.js';
 import type { Partition, Table } from '../model/objects.js';
 import { sameStatistics } from '../model/statistics.js';
-import { hasCode } from '../support/errors.js';
-import { type Applying, MOST_TRIES } from './applying.js';
+import { type Applying, repeatItems } from './applying.js';
 
 /** What makes the statistics of `before` into those of `after`, if anything does. */
 export function statisticsChange(before: Table | Partition | undefined, after: Table | Partition): StatisticsChange[] {
@@ -21,18 +20,10 @@ export function statisticsChange(before: Table | Partition | undefined, after: T
 }
 
 /** Writing statistics twice does no harm, so a change in doubt is simply made again. */
-export async function applyStatistics(
+export function applyStatistics(
   { writer }: Applying,
   table: Table,
   changes: readonly StatisticsChange[],
 ): Promise<ItemFailure<StatisticsChange>[]> {
-  const failures: ItemFailure<StatisticsChange>[] = [];
-  for (let open = changes, tries = 1; open.length > 0; tries++) {
-    const failed = await writer.writeStatistics(table, open);
-    const isInDoubt = ({ error }: ItemFailure<StatisticsChange>): boolean =>
-      hasCode(error, 'outcome-unknown') && tries < MOST_TRIES;
-    failures.push(...failed.filter((failure) => !isInDoubt(failure)));
-    open = failed.filter(isInDoubt).map(({ item }) => item);
-  }
-  return failures;
+  return repeatItems(changes, (some) => writer.writeStatistics(table, some));
 }

@@ -4,7 +4,7 @@ import type { Table } from '../model/objects.js';
 import type { TableStep } from '../plan/plan.js';
 import { chunks, groupBy } from '../support/collections.js';
 import { forEachConcurrently } from '../support/concurrency.js';
-import { failsAlone, type MetaferryError, throwIfInterrupted } from '../support/errors.js';
+import { type MetaferryError, throwIfInterrupted, whenAlone } from '../support/errors.js';
 import { type Applying, attempt, followUp, repeatIfUnknown, requireStillAbsent, writeOrFind } from './applying.js';
 import { applyPartitions } from './partitions.js';
 import { readBack } from './read-back.js';
@@ -61,10 +61,9 @@ async function createBatch(applying: Applying, steps: readonly TableStep[]): Pro
   const tables = new Map(
     steps.map((step) => [definitionOf(applying.plan.spool.get(step.tables).after as Table), step]),
   );
-  const failures = await applying.writer.createTables([...tables.keys()]).catch((error: unknown) => {
-    if (!failsAlone(error)) throw error;
-    return [...tables.keys()].map((item) => ({ item, error }));
-  });
+  const failures = await applying.writer
+    .createTables([...tables.keys()])
+    .catch(whenAlone((error) => [...tables.keys()].map((item) => ({ item, error }))));
   const errors = new Map(failures.map(({ item, error }) => [item, error]));
   for (const table of tables.keys()) {
     if (!errors.has(table)) applying.journal?.written('create', 'table', qualifiedName(table));

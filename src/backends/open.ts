@@ -1,9 +1,8 @@
 // From an address to a backend. Each is loaded only when an address needs it.
 
 import { statSync } from 'node:fs';
-import { resolve } from 'node:path';
 import type { Catalog, OpenOptions, WritableCatalog } from '../catalog/catalog.js';
-import { withoutSecretSettings } from '../support/addresses.js';
+import { fromFolder, withoutSecretSettings } from '../support/addresses.js';
 import { invalidInput } from '../support/errors.js';
 import { closest } from '../support/text.js';
 import { parseDlfAddress } from './dlf/address.js';
@@ -94,6 +93,5 @@ export function storableAddress(given: string): string {
   const bare = withoutSecretSettings(
     address.replace(/^(thrift:\/\/[^:?]*):[^?]*@/is, '$1@').replace(/^(oss:\/\/)[^/:@]*:[^@]*@/is, '$1'),
   );
-  const [, scheme = '', path = '', query = ''] = /^(sqlite:(?:\/\/)?)?([^?]*)(.*)$/is.exec(bare) ?? [];
-  return scheme === '' && /^[a-z][a-z0-9+]+:/i.test(bare) ? bare : `${scheme && 'sqlite:'}${resolve(path)}${query}`;
+  return fromFolder('.', bare);
 }

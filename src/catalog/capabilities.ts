@@ -1,6 +1,6 @@
 // What a target can hold and do, as data: the engine never asks which backend it has.
 
-type ParameterOwner = 'database' | 'table' | 'partition' | 'storage' | 'serde' | 'column';
+export type ParameterOwner = 'database' | 'table' | 'partition' | 'storage' | 'serde' | 'column';
 
 export type TextField =
   | `${ParameterOwner}.${'parameterKey' | 'parameterValue'}`

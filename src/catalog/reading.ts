@@ -1,9 +1,12 @@
 import { foldName } from '../model/names.js';
-import type { Database, Table } from '../model/objects.js';
+import type { Database, Partition, Table } from '../model/objects.js';
 import { isPartitioned } from '../model/table-traits.js';
-import { allFinished } from '../support/concurrency.js';
+import { allFinished, closing } from '../support/concurrency.js';
+import { throwIfInterrupted } from '../support/errors.js';
 import { undefinedIfAbsent } from './batches.js';
-import type { CatalogReader } from './catalog.js';
+import type { Catalog, CatalogReader } from './catalog.js';
+import type { Meter } from './progress.js';
+import { withPartitionStatistics } from './with-statistics.js';
 
 export async function countPartitions(reader: CatalogReader, table: Table): Promise<number> {
   if (!isPartitioned(table)) return 0;
@@ -33,4 +36,35 @@ export async function findDatabases(reader: CatalogReader, names: readonly strin
   if (database === undefined) return (await reader.databases()).filter(({ name }) => names.includes(foldName(name)));
   const found = await allFinished(names.map((name) => database.call(reader, name).catch(undefinedIfAbsent)));
   return found.filter((one) => one !== undefined);
+}
+
+/** Reads through a view of its own, which is closed afterwards. */
+export async function readAfresh<T>(
+  catalog: Pick<Catalog, 'read'>,
+  read: (reader: CatalogReader) => Promise<T>,
+): Promise<T> {
+  return closing(await catalog.read(), read);
+}
+
+export interface PartitionReading {
+  readonly isSelected: ((partition: Partition) => boolean) | undefined;
+  readonly withStatistics: boolean;
+  /** The values of the only ones to look up. */
+  readonly only?: readonly (readonly string[])[];
+  readonly meter?: Meter;
+  readonly signal: AbortSignal | undefined;
+}
+
+export async function* selectedPartitions(
+  reader: CatalogReader,
+  table: Table,
+  { isSelected, withStatistics, only, meter, signal }: PartitionReading,
+): AsyncIterable<readonly Partition[]> {
+  if (!isPartitioned(table) || only?.length === 0) return;
+  for await (const page of only ? [await reader.partitionsByValues(table, only)] : reader.partitions(table)) {
+    throwIfInterrupted(signal);
+    const selected = isSelected ? page.filter(isSelected) : page;
+    yield withStatistics ? await withPartitionStatistics(reader, table, selected) : selected;
+    meter?.add(0, page.length);
+  }
 }

@@ -1,6 +1,6 @@
 import type { CatalogFunction, Database, Table } from '../model/objects.js';
 import { allFinished, Semaphore } from '../support/concurrency.js';
-import { failsAlone, MetaferryError } from '../support/errors.js';
+import { MetaferryError, whenAlone } from '../support/errors.js';
 import { undefinedIfAbsent } from './batches.js';
 import type { CatalogReader, CatalogWriter, ItemFailure, StatisticsChange, Update } from './catalog.js';
 import { changedMeanwhile, requireUnchanged } from './preconditions.js';
@@ -87,10 +87,7 @@ async function eachAlone<T>(items: readonly T[], write: (item: T) => Promise<voi
   const outcomes = items.map((item) =>
     write(item).then(
       () => [],
-      (error: unknown) => {
-        if (!failsAlone(error)) throw error;
-        return [{ item, error }];
-      },
+      whenAlone((error) => [{ item, error }]),
     ),
   );
   return (await allFinished(outcomes)).flat();

@@ -1,18 +1,9 @@
-// The options that several commands share, and how they become a job's.
+// The options that several commands share.
+
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type {
-  CatalogAddress,
-  ConnectionOptions,
-  DiffOptions,
-  MappingOptions,
-  ScopeOptions,
-  SyncOptions,
-} from '../job/options.js';
-import { readPasswordFile } from '../job/password-file.js';
-import type { SelectableKind } from '../model/objects.js';
-import type { SelectionOptions } from '../policy/selection.js';
+import { passwordVariable } from '../job/passwords.js';
 import { type Mapping, splitMapping } from '../rewrite/location-map.js';
-import type { Console, OutputFlags } from './console.js';
+import type { OutputFlags } from './console.js';
 
 export interface Flags extends OutputFlags {
   readonly policy?: string[];
@@ -182,80 +173,4 @@ export function addOutputFlags(command: Command): void {
     .option('--json', 'print one versioned JSON document')
     .option('-q, --quiet', 'show no progress')
     .addOption(new Option('--color <when>', 'NO_COLOR turns "auto" off').choices(['auto', 'always', 'never']));
-}
-
-function passwordVariable(side: 'source' | 'target'): string {
-  return `METAFERRY_${side.toUpperCase()}_PASSWORD`;
-}
-
-export function passwordOf(side: 'source' | 'target', flags: Flags, { host }: Console): string | undefined {
-  const file = flags[`${side}PasswordFile`];
-  return file === undefined ? host.env[passwordVariable(side)] : readPasswordFile(file);
-}
-
-/** A password in the address itself comes before both the file's and the environment's. */
-export function catalogAddress(
-  address: string,
-  side: 'source' | 'target',
-  flags: Flags,
-  console: Console,
-): CatalogAddress {
-  return { address, password: passwordOf(side, flags, console) };
-}
-
-export function connectionOptions(
-  { concurrency, rate }: Pick<Flags, 'concurrency' | 'rate'>,
-  { context }: Console,
-): ConnectionOptions {
-  return { concurrency, rate, ...context };
-}
-
-export function selectionOptions({ policy, strictRegex, excludeTable, excludeTablePrefix }: Flags): SelectionOptions {
-  return { policies: policy, strictRegex, excludeTables: excludeTable, excludeTablePrefixes: excludeTablePrefix };
-}
-
-/** The kinds are checked where the job is. */
-export function copyOptions(flags: Flags): ScopeOptions & MappingOptions {
-  const { objects, mapLocation, mapDatabase, databasePrefix, tablePrefix } = flags;
-  return {
-    ...selectionOptions(flags),
-    objects: objects as SelectableKind[] | undefined,
-    partitionFilters: flags.partitionFilter,
-    mapLocations: mapLocation,
-    mapDatabases: mapDatabase,
-    databasePrefix,
-    tablePrefix,
-  };
-}
-
-export function diffOptions(flags: Flags, console: Console): Omit<DiffOptions, 'source' | 'target'> {
-  const { keepManaged, ignoreParameter, compareCreateTime, allPartitions, listLocations } = flags;
-  return {
-    ...connectionOptions(flags, console),
-    ...copyOptions(flags),
-    settleMinutes: flags.settle,
-    hdfsNamespaces: flags.hdfsNamespace,
-    keepManaged,
-    ignoreParameters: ignoreParameter,
-    compareCreateTime,
-    allPartitions,
-    listLocations,
-  };
-}
-
-export function syncOptions(flags: Flags, console: Console): Omit<SyncOptions, 'source' | 'target'> {
-  const { dryRun, prune, maxDrop, adopt, name, records } = flags;
-  return { ...diffOptions(flags, console), dryRun, prune, maxDrop, adopt, name, records };
-}
-
-export function bothSides(
-  source: string,
-  target: string,
-  flags: Flags,
-  console: Console,
-): Pick<DiffOptions, 'source' | 'target'> {
-  return {
-    source: catalogAddress(source, 'source', flags, console),
-    target: catalogAddress(target, 'target', flags, console),
-  };
 }

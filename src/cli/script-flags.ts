@@ -1,6 +1,8 @@
 // The flags of AWS's migration scripts, which `export` and `import` share.
+
 import type { Command } from 'commander';
 import type { ScriptFlags } from '../job/aws-scripts.js';
+import { passwordVariable } from '../job/passwords.js';
 import type { Console } from './console.js';
 import type { Flags } from './flags.js';
 
@@ -25,6 +27,6 @@ export async function runScript(
     import('./overrides.js'),
     import('./running.js'),
   ]);
-  const password = console.host.env[command === 'export' ? 'METAFERRY_SOURCE_PASSWORD' : 'METAFERRY_TARGET_PASSWORD'];
+  const password = console.host.env[passwordVariable(command === 'export' ? 'source' : 'target')];
   return runAlone(overridden(await scriptJob(command, flags, password), flags, console), console);
 }

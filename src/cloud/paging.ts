@@ -21,26 +21,3 @@ export async function* pagesOf<T>(
     token = next;
   }
 }
-
-/** The pages of several listings as they arrive. Each listing runs at most one page ahead. */
-export async function* interleave<T>(listings: readonly AsyncIterator<T>[]): AsyncGenerator<T> {
-  const advance = (listing: AsyncIterator<T>): void => {
-    const next = listing.next().then((result) => ({ listing, result }));
-    // Its failure is thrown by the race below, unless another's comes first.
-    next.catch(() => {});
-    pending.set(listing, next);
-  };
-  const pending = new Map<AsyncIterator<T>, Promise<{ listing: AsyncIterator<T>; result: IteratorResult<T> }>>();
-  listings.forEach(advance);
-  try {
-    while (pending.size > 0) {
-      const { listing, result } = await Promise.race(pending.values());
-      pending.delete(listing);
-      if (result.done) continue;
-      advance(listing);
-      yield result.value;
-    }
-  } finally {
-    await Promise.allSettled(pending.values());
-  }
-}

@@ -1,5 +1,7 @@
 import { AddressSettings } from '../support/addresses.js';
+import { isRecord } from '../support/collections.js';
 import { invalidInput } from '../support/errors.js';
+import { parseJson } from '../support/fields.js';
 import { sha256 } from '../support/sha256.js';
 import { type AwsLogin, awsClientSettings, readAwsLogin } from './aws.js';
 import { callFailure } from './aws-messages.js';
@@ -24,4 +26,12 @@ export async function publish(address: string, subject: string, document: object
     .send(new PublishCommand({ TopicArn: arn, Subject: subject, Message, ...order }))
     .catch(callFailure('sns:Publish', arn))
     .finally(() => client.destroy());
+}
+
+/** What SNS was given, if the text is its envelope; else the text. */
+export function withoutEnvelope(body: string): string {
+  const envelope = parseJson(body);
+  return isRecord(envelope) && envelope.Type === 'Notification' && typeof envelope.Message === 'string'
+    ? envelope.Message
+    : body;
 }

@@ -13,13 +13,13 @@ import { optionsDigest } from '../job/options-digest.js';
 import { Pipeline } from '../job/pipeline.js';
 import { Run } from '../job/run.js';
 import { plannedReport } from '../job/summary.js';
-import { dropLimitOf, judge } from '../job/sync.js';
+import { dropLimitOf, judge } from '../job/verdict.js';
 import { foldName, qualifiedName } from '../model/names.js';
 import { nowInSeconds } from '../model/normalize.js';
 import { NO_TALLY, type Position, storedPolicy } from '../model/position.js';
 import type { Notice } from '../plan/changes.js';
 import type { Focus } from '../plan/focus.js';
-import { checkGuards, type Refusal } from '../plan/guards.js';
+import type { Refusal } from '../plan/guards.js';
 import { isProblem } from '../plan/notices.js';
 import { hasSteps, type Plan } from '../plan/plan.js';
 import { Selection } from '../policy/selection.js';
@@ -203,8 +203,7 @@ class Import {
       table: others.length,
       partition: others.reduce((sum, { partitions }) => sum + partitions, 0),
     };
-    judge(plan, undefined, source);
-    const refusals = checkGuards(plan, dropLimitOf(job), {
+    const refusals = judge(plan, dropLimitOf(job), source, {
       owned: asCounts(added(plan.owned, unread)),
       dropped: asCounts(sumOf(this.#position.drops)),
     });

@@ -1,5 +1,5 @@
 import { isAbsolute, resolve } from 'node:path';
-import { withoutEnvelope } from '../follow/glue-events.js';
+import { withoutEnvelope } from '../cloud/sns.js';
 import { NOTICE } from '../job/announce.js';
 import { isRecord } from '../support/collections.js';
 import { invalidInput } from '../support/errors.js';

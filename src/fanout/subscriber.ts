@@ -3,9 +3,8 @@ import { newestOf, readPositions } from '../follow/ledger.js';
 import type { Monitor } from '../follow/monitor.js';
 import { type Failure, reportFailure } from '../job/announce.js';
 import type { SubscribeJob } from '../job/files/loaded-job.js';
-import { Pipeline } from '../job/pipeline.js';
+import { checkJob } from '../job/pipeline.js';
 import { Run } from '../job/run.js';
-import { dropLimitOf } from '../job/sync.js';
 import { nowInSeconds } from '../model/normalize.js';
 import { closing } from '../support/concurrency.js';
 import { explain, hasCode, invalidInput, MetaferryError } from '../support/errors.js';
@@ -21,8 +20,7 @@ export class Subscriber {
   constructor(jobs: readonly SubscribeJob[], monitor: Monitor, partitionsPerSlice?: number) {
     for (const job of jobs) {
       checkPrefixes(job.allowSources);
-      new Pipeline({ ...job, source: '' });
-      dropLimitOf(job);
+      checkJob({ ...job, source: '' });
       if (job.errorTopic !== undefined) parseTopic(job.errorTopic);
     }
     this.#jobs = jobs;

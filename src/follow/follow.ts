@@ -1,9 +1,8 @@
 import { checkOptions, FOLLOW_RULES } from '../job/check-options.js';
 import type { FollowJob } from '../job/files/loaded-job.js';
 import type { FollowOptions } from '../job/options.js';
-import { Pipeline } from '../job/pipeline.js';
+import { checkJob } from '../job/pipeline.js';
 import type { RunningReport } from '../job/reports.js';
-import { dropLimitOf } from '../job/sync.js';
 import { pause } from '../support/concurrency.js';
 import { explain, hasCode, MetaferryError } from '../support/errors.js';
 import { followConnected } from './follower.js';
@@ -35,7 +34,7 @@ export class Supervisor {
   #restart = new AbortController();
 
   constructor(job: FollowJob, monitor: Monitor, inbox?: Inbox) {
-    this.#job = checked(job);
+    this.#job = checkJob(job);
     this.#monitor = monitor;
     this.#inbox = inbox;
   }
@@ -46,7 +45,7 @@ export class Supervisor {
 
   /** The position in the target carries over, just as it does between two runs. */
   replace(job: FollowJob): void {
-    this.#job = checked(job);
+    this.#job = checkJob(job);
     this.#restart.abort();
   }
 
@@ -94,11 +93,4 @@ export class Supervisor {
     if (this.#job === failed) this.#job = this.#proven;
     return true;
   }
-}
-
-/** Refuses a malformed option before any connection. */
-function checked(job: FollowJob): FollowJob {
-  new Pipeline(job);
-  dropLimitOf(job);
-  return job;
 }

@@ -1,5 +1,5 @@
-import { readAfresh } from '../apply/applying.js';
 import type { Catalog, WritableCatalog } from '../catalog/catalog.js';
+import { readAfresh } from '../catalog/reading.js';
 import type { FollowJob } from '../job/files/loaded-job.js';
 import { isSnapshot, Run } from '../job/run.js';
 import { nowInSeconds } from '../model/normalize.js';

@@ -1,14 +1,6 @@
-import { isRecord } from '../support/collections.js';
+import { withoutEnvelope } from '../cloud/sns.js';
 import { Fields, parseJson, ShapeError } from '../support/fields.js';
 import type { Dirty, PartitionHint } from './dirty.js';
-
-/** What SNS was given, if the text is its envelope; else the text. */
-export function withoutEnvelope(body: string): string {
-  const envelope = parseJson(body);
-  return isRecord(envelope) && envelope.Type === 'Notification' && typeof envelope.Message === 'string'
-    ? envelope.Message
-    : body;
-}
 
 /** Marks what one of Glue's EventBridge events says to read again. One that cannot be read marks all, and the reason is returned. */
 export function markGlueEvent(body: string, dirty: Dirty): string | undefined {

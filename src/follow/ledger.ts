@@ -1,5 +1,6 @@
-import { readAfresh, repeatIfUnknown } from '../apply/applying.js';
+import { repeatIfUnknown } from '../apply/applying.js';
 import type { WritableCatalog } from '../catalog/catalog.js';
+import { readAfresh } from '../catalog/reading.js';
 import { jobsWith } from '../model/markers.js';
 import { nowInSeconds } from '../model/normalize.js';
 import type { Database } from '../model/objects.js';

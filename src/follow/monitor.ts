@@ -1,7 +1,7 @@
 import type { LogEvent } from '../job/options.js';
 import type { RunningReport, SyncReport } from '../job/reports.js';
 import { REPORT_VERSION } from '../job/reports.js';
-import { addCounts, type CountsByAction, type Notice, totalOf, zeroByAction } from '../plan/changes.js';
+import { addCounts, allKinds, type CountsByAction, type Notice, totalOf, zeroByAction } from '../plan/changes.js';
 import type { Refusal } from '../plan/guards.js';
 import { isProblem } from '../plan/notices.js';
 import { maskSecrets } from '../support/secrets.js';
@@ -50,8 +50,7 @@ export class Monitor {
     const problems = notices.filter(isProblem);
     this.failures += problems.length;
     this.#problems = [...this.#problems, ...problems].slice(-MOST_REMEMBERED);
-    const count = (action: keyof CountsByAction): string =>
-      formatNumber(Object.values(applied[action]).reduce((sum, some) => sum + some));
+    const count = (action: keyof CountsByAction): string => formatNumber(allKinds(applied[action]));
     if (totalOf(applied) > 0) {
       this.log('info', 'applied', `${count('create')} created, ${count('update')} updated, ${count('drop')} dropped.`, {
         applied,

@@ -5,7 +5,7 @@ import { type Job, Pipeline } from '../job/pipeline.js';
 import type { SyncReport } from '../job/reports.js';
 import type { Run } from '../job/run.js';
 import { plannedReport } from '../job/summary.js';
-import { dropLimitOf, judge } from '../job/sync.js';
+import { dropLimitOf, judge } from '../job/verdict.js';
 import { nowInSeconds } from '../model/normalize.js';
 import { type Cursor, NO_TALLY, type Pending, type Position, storedPolicy } from '../model/position.js';
 import { totalOf } from '../plan/changes.js';
@@ -184,8 +184,8 @@ export class Replica {
       owned: asCounts(focus ? this.#position.owned : NO_TALLY),
       dropped: asCounts(sumOf(recentDrops(this.#position.drops, nowInSeconds()))),
     };
-    if (!focus) judge(plan, undefined, source);
-    monitor.refusals = checkGuards(plan, dropLimitOf(job), history);
+    const limit = dropLimitOf(job);
+    monitor.refusals = focus ? checkGuards(plan, limit, history) : judge(plan, limit, source, history);
     this.#position = { ...this.#position, holdsDrops: monitor.refusals.length > 0 || undefined };
     for (const { message } of monitor.refusals) {
       monitor.log('error', 'refused', `${message} All drops are held, and other changes go on.`);

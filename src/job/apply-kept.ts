@@ -1,9 +1,9 @@
-import { readAfresh } from '../apply/applying.js';
 import type { Catalog, Login } from '../catalog/catalog.js';
+import { readAfresh } from '../catalog/reading.js';
 import { Comparison } from '../plan/comparison.js';
 import type { Refusal } from '../plan/guards.js';
 import { Notices } from '../plan/notices.js';
-import { countChanges, type Plan } from '../plan/plan.js';
+import { hasDrops, type Plan } from '../plan/plan.js';
 import { type Rebasing, rebase } from '../plan/rebase.js';
 import { type Share, shareOf } from '../plan/shards.js';
 import { closing } from '../support/concurrency.js';
@@ -133,7 +133,7 @@ function reach({ address, user }: StoredAddress, given: Reach): CatalogAddress {
 }
 
 async function openSourceForDrops(plan: Plan, run: Run, address: CatalogAddress): Promise<Catalog | undefined> {
-  if (!plan.sourceIsLive || !Object.values(countChanges(plan).drop).some(Boolean)) return undefined;
+  if (!plan.sourceIsLive || !hasDrops(plan)) return undefined;
   return run.openSource(address).catch((error: unknown) => {
     if (!hasCode(error, 'unreachable', 'unauthenticated', 'invalid-input')) throw error;
     throw new MetaferryError(

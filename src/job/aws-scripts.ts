@@ -1,10 +1,12 @@
 // The flags of AWS's three Hive Metastore migration scripts, as jobs of ours. See docs/aws-scripts.md.
+
 import { basename } from 'node:path';
 import { findSnapshot, layoutOfFolders } from '../backends/snapshot/layout.js';
 import { FOLDERS } from '../backends/snapshot/manifest.js';
 import { openSnapshot } from '../backends/snapshot/reader.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { checkRegion } from '../cloud/aws.js';
+import { wholeDatabase } from '../policy/policy.js';
 import { openStore } from '../storage/open.js';
 import { withSettings } from '../support/addresses.js';
 import { invalidInput } from '../support/errors.js';
@@ -60,7 +62,7 @@ export async function scriptJob(
   const glue = `glue://${checkRegion(flags.region ?? 'us-east-1')}`;
   const policies = flags.databaseNames
     ?.split(';')
-    .flatMap((database) => (database.trim() ? `\`${database.trim().replaceAll('`', '``')}\`` : []));
+    .flatMap((database) => (database.trim() ? wholeDatabase(database.trim()) : []));
   if (policies?.length === 0) {
     throw invalidInput('--database-names names no database.', 'Write --database-names "sales;logs".');
   }

@@ -1,8 +1,8 @@
-import { readAfresh } from '../apply/applying.js';
 import { applyPlan } from '../apply/executor.js';
 import { forgetPositions } from '../apply/positions.js';
 import type { Catalog, WritableCatalog } from '../catalog/catalog.js';
 import type { RunContext } from '../catalog/progress.js';
+import { readAfresh } from '../catalog/reading.js';
 import { Comparison } from '../plan/comparison.js';
 import { withLosses } from '../plan/losses.js';
 import { isProblem } from '../plan/notices.js';

@@ -1,6 +1,7 @@
 import type { Capabilities, TextLimit } from '../catalog/capabilities.js';
 import { type Catalog, type CatalogReader, isUnreadable } from '../catalog/catalog.js';
 import type { Finding } from '../catalog/findings.js';
+import { readAfresh } from '../catalog/reading.js';
 import type { Table } from '../model/objects.js';
 import { isPartitioned, whyUntouchable } from '../model/table-traits.js';
 import { groupBy } from '../support/collections.js';
@@ -30,7 +31,7 @@ export async function check(options: ConnectionOptions & { readonly catalog: Cat
     const own = (await catalog.examine?.()) ?? [];
     const findings: Finding[] = [
       { level: 'ok', code: 'reach', message: 'It can be reached.' },
-      ...(await closing(await catalog.read(), tryReading)),
+      ...(await readAfresh(catalog, tryReading)),
       ...own,
       ...(own.some(({ code }) => code === 'write') ? [] : [writing(catalog)]),
       ...('capabilities' in catalog ? limits(catalog.capabilities as Capabilities) : []),

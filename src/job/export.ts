@@ -4,25 +4,27 @@ import { SnapshotWriter } from '../backends/snapshot/writer.js';
 import { type Catalog, type CatalogReader, isUnreadable } from '../catalog/catalog.js';
 import { PartitionSet } from '../catalog/partition-pages.js';
 import { Meter } from '../catalog/progress.js';
-import { withPartitionStatistics, withTableStatistics } from '../catalog/with-statistics.js';
+import { readAfresh, selectedPartitions } from '../catalog/reading.js';
+import { withTableStatistics } from '../catalog/with-statistics.js';
 import { parseTopic } from '../cloud/sns.js';
 import { qualifiedName } from '../model/names.js';
 import { type Database, SELECTABLE_KINDS, type SelectableKind, type Table } from '../model/objects.js';
 import { isPartitioned } from '../model/table-traits.js';
-import { nameCollision } from '../plan/database-pairs.js';
 import { Notices } from '../plan/notices.js';
 import { PartitionFilter } from '../policy/partition-filter.js';
 import { Selection } from '../policy/selection.js';
+import { nameCollision } from '../rewrite/name-map.js';
 import { Rewriter } from '../rewrite/rewriter.js';
 import { openStore } from '../storage/open.js';
 import { closing, forEachConcurrently } from '../support/concurrency.js';
-import { explain, failsAlone, invalidInput, throwIfInterrupted } from '../support/errors.js';
+import { explain, failsAlone, throwIfInterrupted } from '../support/errors.js';
 import { Spool, type Spooled } from '../support/spool.js';
 import { announce, reportFailure } from './announce.js';
 import { checkOptions, EXPORT_RULES } from './check-options.js';
 import { type ExportOptions, parseKinds } from './options.js';
 import { type ExportReport, REPORT_VERSION } from './reports.js';
 import { Run } from './run.js';
+import { noDatabases } from './verdict.js';
 
 /** Writes the selected objects, as they are, to a new snapshot under `location`. */
 export async function exportSnapshot(options: ExportOptions): Promise<ExportReport> {
@@ -74,14 +76,9 @@ class Exporter {
 
   async export(source: Catalog): Promise<ExportReport> {
     const parent = await openStore(this.#options.location);
-    return closing(await source.read(), async (reader) => {
+    return readAfresh(source, async (reader) => {
       const all = await reader.databases();
-      if (all.length === 0) {
-        throw invalidInput(
-          `${source.label} shows no databases at all.`,
-          'Check the address, and what the login may see.',
-        );
-      }
+      if (all.length === 0) throw noDatabases(source);
       const databases = this.#selection.databasesAmong(all, source.label);
       const rewritten = databases.map((database) =>
         this.#rewriter.database(database, this.#notices.remarksOn('database', database.name)),
@@ -209,13 +206,9 @@ class Exporter {
     if (this.#kinds.includes('partition') && isPartitioned(source)) {
       const rewrite = this.#rewriter.partitions(this.#notices.remarksOn('partition', name));
       const isSelected = this.#partitionFilter.forTable(source);
-      for await (const page of reader.partitions(source)) {
-        throwIfInterrupted(this.#options.signal);
-        const selected = isSelected ? page.filter(isSelected) : page;
-        for (const partition of hasStatistics ? await withPartitionStatistics(reader, source, selected) : selected) {
-          partitions.add(rewrite(partition));
-        }
-        meter.add(0, page.length);
+      const reading = { isSelected, withStatistics: hasStatistics, meter, signal: this.#options.signal };
+      for await (const page of selectedPartitions(reader, source, reading)) {
+        for (const partition of page) partitions.add(rewrite(partition));
       }
     }
     await writer.writeTable(table, partitions);

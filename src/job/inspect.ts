@@ -1,6 +1,6 @@
 import { type CatalogReader, isUnreadable } from '../catalog/catalog.js';
 import { Meter } from '../catalog/progress.js';
-import { countPartitions } from '../catalog/reading.js';
+import { countPartitions, readAfresh } from '../catalog/reading.js';
 import { foldName, qualifiedName } from '../model/names.js';
 import type { CatalogFunction, Database, Partition, Table } from '../model/objects.js';
 import { dataLocation, isPartitioned } from '../model/table-traits.js';
@@ -51,7 +51,7 @@ export async function listTables(options: ListOptions): Promise<ListReport> {
   const notices = new Notices();
   const tables: ListedTable[] = [];
   await closing(await run.openSource(options.catalog), async (catalog) =>
-    closing(await catalog.read(), async (reader) => {
+    readAfresh(catalog, async (reader) => {
       const all = await reader.databases();
       const databases = selection.databasesAmong(all, catalog.label).filter(({ link }) => link === undefined);
       const meter = new Meter(run.context, 'listing');
@@ -114,7 +114,7 @@ export type Shown =
 export async function show(options: ShowOptions): Promise<Shown> {
   const wanted = foldName(options.name.trim()).replaceAll('`', '');
   return closing(await new Run(options).openSource(options.catalog), async (catalog) =>
-    closing(await catalog.read(), async (reader) => {
+    readAfresh(catalog, async (reader) => {
       const databases = await reader.databases();
       const database =
         databases.find(({ name }) => foldName(name) === wanted) ??

@@ -1,5 +1,6 @@
 import type { Capabilities } from '../catalog/capabilities.js';
 import type { Catalog } from '../catalog/catalog.js';
+import { readAfresh } from '../catalog/reading.js';
 import type { SelectableKind } from '../model/objects.js';
 import { Comparison } from '../plan/comparison.js';
 import type { Focus } from '../plan/focus.js';
@@ -12,10 +13,10 @@ import { PartitionFilter } from '../policy/partition-filter.js';
 import { Selection } from '../policy/selection.js';
 import { Rewriter } from '../rewrite/rewriter.js';
 import type { StoreDefaults } from '../storage/store.js';
-import { closing } from '../support/concurrency.js';
 import type { Spool } from '../support/spool.js';
 import { checkJobName, parseKinds, type SyncOptions } from './options.js';
 import { Run } from './run.js';
+import { dropLimitOf } from './verdict.js';
 
 /** Every way of describing a job becomes one of these. */
 export interface Job extends SyncOptions {
@@ -71,8 +72,8 @@ export class Pipeline {
     onProblem,
   }: PlanRequest): Promise<Plan> {
     const job = this.#job;
-    return closing(await source.read(), async (sourceReader) =>
-      closing(await target.read(), async (targetReader) => {
+    return readAfresh(source, async (sourceReader) =>
+      readAfresh(target, async (targetReader) => {
         const [name = 'unnamed', ...formerNames] =
           job.name === undefined ? await sourceReader.identities() : [job.name];
         const known = [sourceReader, targetReader].flatMap(({ coverage }) => (coverage ? [coverage.kinds] : []));
@@ -111,4 +112,11 @@ export class Pipeline {
       }),
     );
   }
+}
+
+/** Refuses a malformed option of a job that will connect only later. */
+export function checkJob<J extends Job>(job: J): J {
+  new Pipeline(job);
+  dropLimitOf(job);
+  return job;
 }

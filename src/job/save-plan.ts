@@ -1,4 +1,5 @@
 // `plan`, `merge` and `show FILE`: making, joining and reading saved plans. None of them writes to a catalog.
+
 import { storedPolicy } from '../model/position.js';
 import type { Plan } from '../plan/plan.js';
 import { mergePlans, type Shard, shardFocus } from '../plan/shards.js';
@@ -17,7 +18,8 @@ import { type Job, Pipeline } from './pipeline.js';
 import { type KeptPlan, readPlan, requireFreeForPlan, writePlan } from './records/plan-file.js';
 import type { SyncReport } from './reports.js';
 import { plannedReport } from './summary.js';
-import { dropLimitOf, judge, withBothSides } from './sync.js';
+import { withBothSides } from './sync.js';
+import { dropLimitOf, judge } from './verdict.js';
 
 /** A plan that a guard refuses is not saved. A shard's plan is judged only when it is merged. */
 export async function savePlan(job: Job, location: string, shard?: Shard): Promise<SyncReport> {

@@ -1,9 +1,6 @@
 import type { Catalog, WritableCatalog } from '../catalog/catalog.js';
-import { checkGuards, type DropLimit, parseDropLimit, type Refusal } from '../plan/guards.js';
-import type { Plan } from '../plan/plan.js';
 import { openStore } from '../storage/open.js';
 import { closing } from '../support/concurrency.js';
-import { invalidInput } from '../support/errors.js';
 import { Spool } from '../support/spool.js';
 import { carryOut, factsOf } from './carry-out.js';
 import { checkOptions, SYNC_RULES } from './check-options.js';
@@ -13,6 +10,7 @@ import { Records } from './records/records.js';
 import type { SyncReport } from './reports.js';
 import type { Run } from './run.js';
 import { plannedReport } from './summary.js';
+import { dropLimitOf, judge } from './verdict.js';
 
 /**
  * Makes the target hold what the source does: plans, checks the guards, and applies.
@@ -55,17 +53,6 @@ export async function runSync(job: Job, onPlan?: PlanListener): Promise<SyncRepo
     await records?.fail(error);
     throw error;
   });
-}
-
-export function dropLimitOf({ maxDrop }: Pick<SyncOptions, 'maxDrop'>): DropLimit | undefined {
-  return maxDrop === undefined ? undefined : parseDropLimit(maxDrop);
-}
-
-/** The guards' verdict on a plan of everything that is selected. */
-export function judge(plan: Plan, limit: DropLimit | undefined, source: { readonly label: string }): Refusal[] {
-  const refusals = checkGuards(plan, limit);
-  if (refusals.length > 0 || plan.sourceHasDatabases) return refusals;
-  throw invalidInput(`${source.label} shows no databases at all.`, 'Check the address, and what the login may see.');
 }
 
 export async function withBothSides<T>(

@@ -1,7 +1,7 @@
 // The `metaferry.*` parameters by which a target remembers which job made what. See docs/formats.md.
 
 import { isRecord } from '../support/collections.js';
-import { MetaferryError } from '../support/errors.js';
+import { otherFormat } from '../support/errors.js';
 import { parseJson } from '../support/fields.js';
 import { sha256 } from '../support/sha256.js';
 import type { FieldDifference } from './differences.js';
@@ -29,7 +29,8 @@ export function withoutMarkers<T extends { readonly parameters: Parameters }>(ob
 /** The job that made this database or table. */
 export function ownerOf(object: { readonly parameters: Parameters }): string | undefined {
   const format = getParameter(object.parameters, MARKER_FORMAT);
-  if (format !== undefined && format !== String(VERSION)) throw newerFormat('marker', format);
+  if (format !== undefined && format !== String(VERSION))
+    throw otherFormat('its marker', format, VERSION, 'unsupported');
   return getParameter(object.parameters, OWNER);
 }
 
@@ -120,7 +121,8 @@ export function readDocument(
   }
   const stored = parseJson(text);
   if (!isRecord(stored)) return undefined;
-  if (stored.version !== VERSION) throw newerFormat(`${document} of job ${job}`, String(stored.version));
+  if (stored.version !== VERSION)
+    throw otherFormat(`its ${document} of job ${job}`, stored.version, VERSION, 'unsupported');
   return stored;
 }
 
@@ -166,12 +168,4 @@ export function haveSameMarks(
   { parameters: b = {} }: { readonly parameters?: Parameters },
 ): boolean {
   return [OWNER, ORIGIN].every((key) => getParameter(a, key) === getParameter(b, key));
-}
-
-function newerFormat(what: string, version: string): MetaferryError {
-  return new MetaferryError(
-    'unsupported',
-    `its ${what} has format ${version}, and this metaferry reads format ${VERSION}`,
-    'Upgrade metaferry.',
-  );
 }

@@ -1,5 +1,7 @@
 // Spark keeps its own schema of a table in parameters, split into numbered parts when it is long.
+
 import { isRecord } from '../support/collections.js';
+import { parseJson } from '../support/fields.js';
 import type { Parameters } from './objects.js';
 import { getParameter } from './parameters.js';
 
@@ -32,12 +34,7 @@ const HIVE_TYPE_NAMES = new Map([
 
 /** The Hive type of a primitive column, as Spark's schema has it. */
 export function sparkColumnType(parameters: Parameters, column: string): string | undefined {
-  let schema: unknown;
-  try {
-    schema = JSON.parse(getParameter(parameters, SCHEMA) ?? splitSchema(parameters) ?? '');
-  } catch {
-    return undefined;
-  }
+  const schema = parseJson(getParameter(parameters, SCHEMA) ?? splitSchema(parameters) ?? '');
   const fields: unknown[] = isRecord(schema) && Array.isArray(schema.fields) ? schema.fields : [];
   const field = fields.filter(isRecord).find(({ name }) => String(name).toLowerCase() === column.toLowerCase());
   const declared = isRecord(field?.metadata) ? field.metadata.__CHAR_VARCHAR_TYPE_STRING : undefined;

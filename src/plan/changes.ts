@@ -69,10 +69,12 @@ export function zeroByAction(): CountsByAction {
   return { create: zeroCounts(), update: zeroCounts(), drop: zeroCounts() };
 }
 
+export function allKinds(counts: Counts): number {
+  return OBJECT_KINDS.reduce((sum, kind) => sum + counts[kind], 0);
+}
+
 export function totalOf(counts: CountsByAction): number {
-  return Object.values(counts)
-    .flatMap(Object.values)
-    .reduce((sum, count) => sum + count, 0);
+  return ACTIONS.reduce((sum, action) => sum + allKinds(counts[action]), 0);
 }
 
 export function addCounts(a: CountsByAction, b: CountsByAction): CountsByAction {

@@ -1,5 +1,6 @@
 import { jobsWith } from '../model/markers.js';
 import type { Database } from '../model/objects.js';
+import { nameCollision } from '../rewrite/name-map.js';
 import { compareText } from '../support/collections.js';
 import { invalidInput } from '../support/errors.js';
 import type { Planning } from './planning.js';
@@ -56,11 +57,4 @@ export function pairDatabases(
 function hasBeenWrittenTo({ ownership }: Planning, { parameters }: Database): boolean {
   const jobs = [...jobsWith('state', parameters), ...jobsWith('position', parameters)];
   return ownership.owns({ parameters }) || jobs.some((job) => ownership.names.includes(job));
-}
-
-export function nameCollision(kinds: string, first: string, second: string, name: string): Error {
-  return invalidInput(
-    `The ${kinds} ${first} and ${second} would both become ${name} in the target.`,
-    'Leave one out of the policy, or give it another name.',
-  );
 }

@@ -3,10 +3,11 @@ import { foldName } from '../model/names.js';
 import type { CatalogFunction, Database } from '../model/objects.js';
 import { getParameter } from '../model/parameters.js';
 import { Fitter } from '../rewrite/fitter.js';
+import { nameCollision } from '../rewrite/name-map.js';
 import { compareText } from '../support/collections.js';
 import { sha256 } from '../support/sha256.js';
 import type { Change } from './changes.js';
-import { type DatabasePair, nameCollision } from './database-pairs.js';
+import type { DatabasePair } from './database-pairs.js';
 import type { FunctionGroup, FunctionStep } from './plan.js';
 import { alone, ownerConflict, type Planning, provesAbsence, whyKept } from './planning.js';
 

@@ -1,7 +1,7 @@
 import { invalidInput } from '../support/errors.js';
 import { formatNumber, listSome, plural } from '../support/text.js';
 import type { Counts } from './changes.js';
-import { countChanges, type Plan } from './plan.js';
+import { countChanges, hasDrops, type Plan } from './plan.js';
 
 /** Why a run wrote nothing. */
 export interface Refusal {
@@ -42,8 +42,7 @@ export function countDrops(plan: Plan): Counts {
 
 /** Judges a plan's drops as a whole, before the first write. */
 export function checkGuards(plan: Plan, limit: DropLimit | undefined, history?: DropHistory): Refusal[] {
-  const { drop } = countChanges(plan);
-  if (plan.sourceIsEmpty && Object.values(drop).some((count) => count > 0)) {
+  if (plan.sourceIsEmpty && hasDrops(plan)) {
     const message =
       'The source shows no tables at all, which is also how missing permissions look, so nothing is dropped. ' +
       'Check the address, and what the login may see.';
@@ -52,7 +51,7 @@ export function checkGuards(plan: Plan, limit: DropLimit | undefined, history?: 
   const emptied = plan.tables.filter(({ emptiesTable }) => emptiesTable);
   if (!limit && emptied.length > 0) {
     const names = listSome(emptied.map(({ change }) => change.name));
-    const message = `The plan drops every partition of ${names}. If that is intended, pass --max-drop ${drop.partition}.`;
+    const message = `The plan drops every partition of ${names}. If that is intended, pass --max-drop ${countChanges(plan).drop.partition}.`;
     return [{ code: 'max-drop', message }];
   }
   const drops = countDrops(plan);

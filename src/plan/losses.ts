@@ -4,7 +4,7 @@ import { withPartitionStatistics, withTableStatistics } from '../catalog/with-st
 import type { Partition, Table } from '../model/objects.js';
 import { changesColumns, isPartitioned } from '../model/table-traits.js';
 import { forEachConcurrently } from '../support/concurrency.js';
-import { explain, failsAlone, throwIfInterrupted } from '../support/errors.js';
+import { explain, failsAlone, throwIfInterrupted, whenAlone } from '../support/errors.js';
 import type { Spool } from '../support/spool.js';
 import type { Notice } from './changes.js';
 import type { Plan, TableStep } from './plan.js';
@@ -107,10 +107,11 @@ class Losses {
 
   async #unlessDenied<T>(without: T, read: () => Promise<T>): Promise<T> {
     if (this.denial) return without;
-    return read().catch((error: unknown) => {
-      if (!failsAlone(error)) throw error;
-      this.denial = explain(error);
-      return without;
-    });
+    return read().catch(
+      whenAlone((error) => {
+        this.denial = explain(error);
+        return without;
+      }),
+    );
   }
 }

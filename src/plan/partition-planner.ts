@@ -1,15 +1,15 @@
 import type { CatalogReader } from '../catalog/catalog.js';
 import { PartitionSet } from '../catalog/partition-pages.js';
 import type { Meter } from '../catalog/progress.js';
-import { withPartitionStatistics } from '../catalog/with-statistics.js';
+import { selectedPartitions } from '../catalog/reading.js';
 import { pathBelow } from '../model/locations.js';
 import { partitionKey, partitionName, qualifiedName } from '../model/names.js';
 import type { Partition, Table } from '../model/objects.js';
-import { dataLocation, isPartitioned } from '../model/table-traits.js';
+import { dataLocation } from '../model/table-traits.js';
 import { Fitter } from '../rewrite/fitter.js';
 import { deepEqual } from '../support/collections.js';
 import { allFinished } from '../support/concurrency.js';
-import { failsAlone, MetaferryError, throwIfInterrupted } from '../support/errors.js';
+import { failsAlone, MetaferryError } from '../support/errors.js';
 import type { LocationPair, PartitionChanges } from './changes.js';
 import { keepingStatistics } from './comparison.js';
 import { type Notices, remarkOf } from './notices.js';
@@ -65,17 +65,9 @@ async function readAll(
 ): Promise<PartitionSet> {
   const isSelected = partitionFilter.forTable(source);
   const set = new PartitionSet(spool);
-  if (table === undefined || !isPartitioned(table) || only?.length === 0) return set;
-  for await (const page of only ? [await reader.partitionsByValues(table, only)] : reader.partitions(table)) {
-    throwIfInterrupted(context.signal);
-    const selected = isSelected ? page.filter(isSelected) : page;
-    for (const partition of kinds.includes('statistics')
-      ? await withPartitionStatistics(reader, table, selected)
-      : selected) {
-      set.add(partition);
-    }
-    meter?.add(0, page.length);
-  }
+  if (table === undefined) return set;
+  const reading = { isSelected, withStatistics: kinds.includes('statistics'), only, meter, signal: context.signal };
+  for await (const page of selectedPartitions(reader, table, reading)) for (const partition of page) set.add(partition);
   return set;
 }
 

@@ -4,7 +4,9 @@ import type { TableName } from '../model/names.js';
 import type { CatalogFunction, Database, Table } from '../model/objects.js';
 import type { Spool, Spooled } from '../support/spool.js';
 import {
+  ACTIONS,
   type Action,
+  allKinds,
   type Change,
   type Counts,
   type CountsByAction,
@@ -109,11 +111,15 @@ export function countChanges(plan: Plan): CountsByAction {
   }
   for (const { change, write } of plan.tables) {
     for (const action of actionsOf(write)) counts[action].table++;
-    for (const action of ['create', 'update', 'drop'] as const) {
+    for (const action of ACTIONS) {
       counts[action].partition += change.partitions?.[action] ?? 0;
     }
   }
   return counts;
+}
+
+export function hasDrops(plan: Plan): boolean {
+  return allKinds(countChanges(plan).drop) > 0;
 }
 
 export function hasSteps({ databases, tables, functions }: Plan): boolean {

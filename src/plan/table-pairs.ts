@@ -2,11 +2,12 @@ import { type CatalogReader, isUnreadable, type TableEntry } from '../catalog/ca
 import type { Meter } from '../catalog/progress.js';
 import { foldName } from '../model/names.js';
 import type { Table } from '../model/objects.js';
+import { nameCollision } from '../rewrite/name-map.js';
 import { compareText, getOrCreate } from '../support/collections.js';
 import { allFinished } from '../support/concurrency.js';
-import { explain, failsAlone, throwIfInterrupted } from '../support/errors.js';
+import { explain, throwIfInterrupted, whenAlone } from '../support/errors.js';
 import type { Spooled } from '../support/spool.js';
-import { type DatabasePair, nameCollision } from './database-pairs.js';
+import type { DatabasePair } from './database-pairs.js';
 import type { Planning } from './planning.js';
 
 /** A selected table on either side or both. */
@@ -99,10 +100,7 @@ export async function pairTables(planning: Planning, database: DatabasePair, met
 
 async function* lookUp(reader: CatalogReader, database: string, names: readonly string[]): AsyncIterable<TableEntry[]> {
   const find = (name: string): Promise<TableEntry | undefined> =>
-    reader.table(database, name).catch((error: unknown) => {
-      if (!failsAlone(error)) throw error;
-      return { database, name, unreadable: explain(error) };
-    });
+    reader.table(database, name).catch(whenAlone((error) => ({ database, name, unreadable: explain(error) })));
   if (names.length > 0) {
     yield (await (reader.tablesNamed?.(database, names) ?? allFinished(names.map(find)))).filter(
       (entry) => entry !== undefined,

@@ -1,7 +1,7 @@
 import type { CatalogReader } from '../catalog/catalog.js';
 import { getOrCreate } from '../support/collections.js';
 import { forEachConcurrently } from '../support/concurrency.js';
-import { failsAlone } from '../support/errors.js';
+import { whenAlone } from '../support/errors.js';
 import { listSome } from '../support/text.js';
 import type { TableStep } from './plan.js';
 import type { Planning } from './planning.js';
@@ -36,7 +36,10 @@ async function lookFor({ source, target, focus, rewriter, selection }: Planning,
 
 /** What cannot be read is not known to be missing. */
 function mayHave(reader: CatalogReader, database: string, name: string): Promise<boolean> {
-  return reader.table(database, name).then(Boolean, (error: unknown) => failsAlone(error) || Promise.reject(error));
+  return reader.table(database, name).then(
+    Boolean,
+    whenAlone(() => true),
+  );
 }
 
 /** The views in rounds, each of which reads only views of earlier rounds. Those in a cycle come last. */

@@ -115,3 +115,8 @@ class PolicyParser {
     return invalidInput(`Cannot read the policy ${this.#text || '""'}: ${problem}.`, hint);
   }
 }
+
+/** The policy that selects all of this one database, whatever characters its name has. */
+export function wholeDatabase(name: string): string {
+  return `\`${name.replaceAll('`', '``')}\``;
+}

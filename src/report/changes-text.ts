@@ -1,5 +1,6 @@
 import type { FieldDifference } from '../model/differences.js';
-import type { Action, Change, Notice, PartitionChanges } from '../plan/changes.js';
+import type { Change, Notice, PartitionChanges } from '../plan/changes.js';
+import { ACTIONS } from '../plan/changes.js';
 import { formatNumber, listSome, plural } from '../support/text.js';
 import { type Colour, type Paint, printable } from './terminal.js';
 
@@ -34,7 +35,7 @@ export function changeLines(
 }
 
 function partitionLines(partitions: PartitionChanges, paint: Paint): string[] {
-  return (['create', 'update', 'drop'] as Action[]).flatMap((action) => {
+  return ACTIONS.flatMap((action) => {
     const count = partitions[action];
     if (count === 0) return [];
     const listed = partitions.listed.filter((partition) => partition.action === action);

@@ -1,13 +1,9 @@
 import type { DiffReport, ExportReport, SyncReport } from '../job/reports.js';
 import { OBJECT_KINDS } from '../model/objects.js';
-import { type Counts, type CountsByAction, type Notice, totalOf } from '../plan/changes.js';
+import { allKinds, type Counts, type CountsByAction, type Notice, totalOf } from '../plan/changes.js';
 import { formatNumber, plural } from '../support/text.js';
 import { changeLines, noticeLines } from './changes-text.js';
 import { alignColumns, type Paint, printable } from './terminal.js';
-
-function sum(counts: Counts): number {
-  return Object.values(counts).reduce((total, count) => total + count, 0);
-}
 
 function bodyLines(report: DiffReport | SyncReport, actionHeadings: readonly string[], paint: Paint): string[] {
   const { totals, planned, changes } = report;
@@ -33,7 +29,7 @@ function bodyLines(report: DiffReport | SyncReport, actionHeadings: readonly str
 
 export function diffLines(report: DiffReport, paint: Paint): string[] {
   const { create, update, drop } = report.planned;
-  const counts = `${formatNumber(sum(create))} only in the source, ${formatNumber(sum(update))} different, ${formatNumber(sum(drop))} only in the target.`;
+  const counts = `${formatNumber(allKinds(create))} only in the source, ${formatNumber(allKinds(update))} different, ${formatNumber(allKinds(drop))} only in the target.`;
   const isWhole = !report.notices.some(
     ({ type, code }) => (type === 'skip' || type === 'kept') && code !== 'container',
   );
@@ -49,7 +45,7 @@ export function planLines(report: SyncReport, paint: Paint): string[] {
   const verdict =
     totalOf(report.planned) === 0
       ? 'No changes.'
-      : `Plan: ${formatNumber(sum(create))} to create, ${formatNumber(sum(update))} to update, ${formatNumber(sum(drop))} to drop.`;
+      : `Plan: ${formatNumber(allKinds(create))} to create, ${formatNumber(allKinds(update))} to update, ${formatNumber(allKinds(drop))} to drop.`;
   return [
     ...bodyLines(report, ['create', 'update', 'drop'], paint),
     paint('bold', verdict + problemsText(report.notices) + leftBehindText(report.notices)),
@@ -97,7 +93,7 @@ export function exportLines({ counts, notices, removed = [] }: ExportReport, sec
 }
 
 export function appliedText({ create, update, drop }: CountsByAction): string {
-  return `${formatNumber(sum(create))} created, ${formatNumber(sum(update))} updated, ${formatNumber(sum(drop))} dropped`;
+  return `${formatNumber(allKinds(create))} created, ${formatNumber(allKinds(update))} updated, ${formatNumber(allKinds(drop))} dropped`;
 }
 
 function countOf(notices: readonly Notice[], wanted: (notice: Notice) => boolean): number {

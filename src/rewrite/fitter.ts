@@ -1,4 +1,4 @@
-import type { Capabilities, Feature, TextField } from '../catalog/capabilities.js';
+import type { Capabilities, Feature, ParameterOwner, TextField } from '../catalog/capabilities.js';
 import { qualified, schemeOf, withoutTrailingSlash } from '../model/locations.js';
 import { partitionName } from '../model/names.js';
 import {
@@ -21,8 +21,6 @@ import { fitConstraints, fitStatistics } from './fit-extras.js';
 import type { Remarks } from './remarks.js';
 import { fitComment, whyUnfit } from './text-limits.js';
 import { isPrestoView } from './view-text.js';
-
-type ParameterOwner = 'database' | 'table' | 'partition' | 'storage' | 'serde' | 'column';
 
 /**
  * Gives an object as the target would hold it, which is also what the target is compared with. Comments are fitted

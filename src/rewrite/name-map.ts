@@ -59,3 +59,10 @@ export class NameMap {
     return name !== '' && this.table(name) === target ? name : undefined;
   }
 }
+
+export function nameCollision(kinds: string, first: string, second: string, name: string): Error {
+  return invalidInput(
+    `The ${kinds} ${first} and ${second} would both become ${name} in the target.`,
+    'Leave one out of the policy, or give it another name.',
+  );
+}

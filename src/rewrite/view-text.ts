@@ -2,6 +2,7 @@ import { qualifiedName, type TableName } from '../model/names.js';
 import type { Table } from '../model/objects.js';
 import { getParameter, mapParameters } from '../model/parameters.js';
 import { isRecord } from '../support/collections.js';
+import { parseJson } from '../support/fields.js';
 import { NameMap } from './name-map.js';
 import { findNames } from './sql-references.js';
 import { type SqlDialect, type Token, tokenize, ViewTextError } from './sql-tokens.js';
@@ -61,12 +62,8 @@ function currentDatabase(name: string, references: readonly TableName[] | undefi
 
 function rewritePrestoView(view: Table, names: NameMap): Rewritten {
   const original = view.viewOriginalText ?? '';
-  let definition: unknown;
-  try {
-    definition = JSON.parse(Buffer.from(PRESTO_VIEW.exec(original)?.[1] ?? '', 'base64').toString());
-  } catch {
-    throw new ViewTextError('its Presto definition is not base64 of JSON');
-  }
+  const definition = parseJson(Buffer.from(PRESTO_VIEW.exec(original)?.[1] ?? '', 'base64').toString());
+  if (definition === undefined) throw new ViewTextError('its Presto definition is not base64 of JSON');
   if (!isRecord(definition) || typeof definition.originalSql !== 'string') {
     throw new ViewTextError('its Presto definition has no originalSql');
   }

@@ -1,6 +1,7 @@
+import { resolve } from 'node:path';
 import { invalidInput } from './errors.js';
 import { MASK, maskSecrets } from './secrets.js';
-import { closest } from './text.js';
+import { closest, foldKey } from './text.js';
 
 /** Undoes percent-escapes. Text with a stray `%` was never escaped, and stays as it is. */
 export function unescapeAddressPart(text: string): string {
@@ -20,14 +21,14 @@ export class AddressSettings {
     // An address pasted from hive-site.xml has its ampersands escaped.
     for (const pair of query.split(/&(?:amp;)?/).filter(Boolean)) {
       const [name = '', ...value] = pair.split('=');
-      this.#values.set(fold(name), { name, value: unescapeAddressPart(value.join('=')) });
+      this.#values.set(foldKey(name), { name, value: unescapeAddressPart(value.join('=')) });
     }
   }
 
   /** The value under the first of these names that is present. */
   get(...names: string[]): string | undefined {
-    for (const name of names) this.#asked.set(fold(name), name);
-    return names.map((name) => this.#values.get(fold(name))?.value).find((value) => value !== undefined);
+    for (const name of names) this.#asked.set(foldKey(name), name);
+    return names.map((name) => this.#values.get(foldKey(name))?.value).find((value) => value !== undefined);
   }
 
   flag(...names: string[]): boolean | undefined {
@@ -51,10 +52,6 @@ export class AddressSettings {
       );
     }
   }
-}
-
-function fold(name: string): string {
-  return name.toLowerCase().replace(/[-_]/g, '');
 }
 
 export interface HostAndPort {
@@ -98,4 +95,11 @@ export function withoutSecretSettings(address: string): string {
     .split(/&(?:amp;)?/)
     .filter((setting) => setting !== '' && !maskSecrets(`?${setting}`).includes(MASK));
   return settings.length > 0 ? `${place}?${settings.join('&')}` : place;
+}
+
+/** An address or location whose local path, if it has one, no longer depends on the working directory. */
+export function fromFolder(folder: string, address: string): string {
+  const [, scheme = '', path = '', query = ''] = /^(sqlite:(?:\/\/)?)?([^?]*)(.*)$/is.exec(address) ?? [];
+  if (scheme === '' && /^[a-z][a-z0-9+]+:/i.test(address)) return address;
+  return `${scheme && 'sqlite:'}${resolve(folder, path)}${query}`;
 }

@@ -52,12 +52,34 @@ export function failsAlone(error: unknown): error is MetaferryError {
   return error instanceof MetaferryError && !RUN_ENDING.includes(error.code);
 }
 
+/** For `catch`: recovers from a failure of one object, and lets any other end the run. */
+export function whenAlone<T>(recover: (error: MetaferryError) => T): (error: unknown) => T {
+  return (error) => {
+    if (!failsAlone(error)) throw error;
+    return recover(error);
+  };
+}
+
 export function hasCode(error: unknown, ...codes: ErrorCode[]): error is MetaferryError {
   return error instanceof MetaferryError && codes.includes(error.code);
 }
 
 export function invalidInput(message: string, hint?: string): MetaferryError {
   return new MetaferryError('invalid-input', message, hint);
+}
+
+/** For anything stored whose version is not the one that this release reads. */
+export function otherFormat(
+  what: string,
+  found: unknown,
+  readable: number,
+  code: ErrorCode = 'invalid-input',
+): MetaferryError {
+  return new MetaferryError(
+    code,
+    `${what} has format ${found}, and this metaferry reads format ${readable}.`,
+    'Upgrade metaferry.',
+  );
 }
 
 export function messageOf(error: unknown): string {

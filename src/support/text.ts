@@ -53,3 +53,8 @@ export function parseDuration(text: string): number {
   if (Number(count) > 0) return Number(count) * (SECONDS_IN[unit] ?? 1);
   throw invalidInput(`"${text}" is no length of time.`, 'Write one such as 90s, 10m, 6h or 1d.');
 }
+
+/** People write one key as `batchSize`, `batch_size` or `BATCH-SIZE`. */
+export function foldKey(key: string): string {
+  return key.toLowerCase().replace(/[-_]/g, '');
+}

@@ -1,6 +1,7 @@
 import { exceptAbsent, itself, partitionFailures, writeInBatches } from '../../catalog/batches.js';
 import type { ItemFailure } from '../../catalog/catalog.js';
 import type { RemoteCalls } from '../../catalog/remote-writer.js';
+import { within } from '../../catalog/table-request.js';
 import { required } from '../../cloud/transport-errors.js';
 import type { Partition, Table } from '../../model/objects.js';
 import { isPartitioned } from '../../model/table-traits.js';
@@ -10,7 +11,7 @@ import type { DlfClient } from './client.js';
 import { decodeDatabase, decodeFunction } from './decode.js';
 import { databaseInput, functionInput, partitionInput, tableInput } from './encode.js';
 import { dlfError } from './errors.js';
-import { USUAL_BATCH, within } from './reader.js';
+import { USUAL_BATCH } from './reader.js';
 import { writeStatistics } from './statistics.js';
 import type { Action } from './wire.js';
 

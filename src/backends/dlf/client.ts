@@ -1,11 +1,11 @@
 import type OpenApi from '@alicloud/openapi-core';
 import type { OpenOptions } from '../../catalog/catalog.js';
 import { type AccessKey, alibabaKeys, requireCommonJs } from '../../cloud/alibaba.js';
-import { Limiter } from '../../cloud/limiter.js';
 import { transportError } from '../../cloud/transport-errors.js';
 import { isRecord } from '../../support/collections.js';
 import { backOff } from '../../support/concurrency.js';
 import { MetaferryError } from '../../support/errors.js';
+import { Limiter } from '../../support/limiter.js';
 import type { DlfAddress } from './address.js';
 import { dlfError } from './errors.js';
 import { type Action, type Reply, ROUTES } from './wire.js';

@@ -9,6 +9,7 @@ import {
   type Table,
 } from '../../model/objects.js';
 import { isEmpty, withoutNulls } from '../../model/parameters.js';
+import { parseJson } from '../../support/fields.js';
 import type { Reply, WireColumn, WireDatabase, WireFunction, WirePartition, WireStorage, WireTable } from './wire.js';
 
 function column({ Name, Type, Comment, Parameters }: WireColumn): Column {
@@ -17,12 +18,8 @@ function column({ Name, Type, Comment, Parameters }: WireColumn): Column {
 }
 
 function skewedValues(key: string): string[] {
-  try {
-    const values: unknown = JSON.parse(key);
-    return Array.isArray(values) ? values.map(String) : [key];
-  } catch {
-    return [key];
-  }
+  const values = parseJson(key);
+  return Array.isArray(values) ? values.map(String) : [key];
 }
 
 function storage(descriptor: WireStorage, columns = descriptor.Cols?.map(column) ?? []): Storage {

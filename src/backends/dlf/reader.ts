@@ -1,6 +1,7 @@
 import { undefinedIfAbsent } from '../../catalog/batches.js';
 import type { CatalogReader } from '../../catalog/catalog.js';
 import { identity } from '../../catalog/identity.js';
+import { within } from '../../catalog/table-request.js';
 import { pagesOf } from '../../cloud/paging.js';
 import { required } from '../../cloud/transport-errors.js';
 import { StorageSharer } from '../../model/normalize.js';
@@ -126,8 +127,4 @@ export class DlfReader implements CatalogReader {
       return { items: itemsIn(reply) ?? [], next: reply.NextPageToken };
     });
   }
-}
-
-export function within({ database, name }: Table): { DatabaseName: string; TableName: string } {
-  return { DatabaseName: database, TableName: name };
 }

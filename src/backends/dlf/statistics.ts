@@ -1,5 +1,6 @@
 import { undefinedIfAbsent } from '../../catalog/batches.js';
 import type { StatisticsChange } from '../../catalog/catalog.js';
+import { within } from '../../catalog/table-request.js';
 import { partitionName } from '../../model/names.js';
 import { nowInSeconds } from '../../model/normalize.js';
 import type { Partition, Table } from '../../model/objects.js';
@@ -69,7 +70,7 @@ function encode(one: ColumnStatistics): WireStatistics {
 
 export async function readTableStatistics(client: DlfClient, table: Table): Promise<ColumnStatistics[]> {
   const replies = chunks(columnsWithStatistics([table]), COLUMNS_PER_CALL).map((ColumnNames) =>
-    client.call('GetTableColumnStatistics', { DatabaseName: table.database, TableName: table.name, ColumnNames }),
+    client.call('GetTableColumnStatistics', { ...within(table), ColumnNames }),
   );
   return (await allFinished(replies)).flatMap(
     ({ ColumnStatisticsObjList }) => ColumnStatisticsObjList?.map(decode) ?? [],
@@ -86,8 +87,7 @@ export async function readPartitionStatistics(
     const replies = await allFinished(
       chunks(columnsWithStatistics(some), COLUMNS_PER_CALL).map((ColumnNames) =>
         client.call('BatchGetPartitionColumnStatistics', {
-          DatabaseName: table.database,
-          TableName: table.name,
+          ...within(table),
           PartitionNames,
           ColumnNames,
         }),
@@ -106,14 +106,11 @@ export async function writeStatistics(
   { partition, put, remove }: StatisticsChange,
 ): Promise<void> {
   const PartitionName = partition && partitionName(table.partitionKeys, partition.values);
-  const [owner, within] = [
-    partition ? 'Partition' : 'Table',
-    { DatabaseName: table.database, TableName: table.name },
-  ] as const;
+  const owner = partition ? 'Partition' : 'Table';
   for (const ColumnNames of chunks(remove, COLUMNS_PER_CALL)) {
     await client
       .call(`Delete${owner}ColumnStatistics`, {
-        ...within,
+        ...within(table),
         ColumnNames,
         PartitionNames: PartitionName && [PartitionName],
       })
@@ -122,7 +119,7 @@ export async function writeStatistics(
   for (const some of chunks(put, COLUMNS_PER_CALL)) {
     const ColumnStatisticsDesc = { PartitionName, LastAnalyzedTime: some[0]?.analyzedAt ?? nowInSeconds() };
     await client.call(`Update${owner}ColumnStatistics`, {
-      ...within,
+      ...within(table),
       Engine: 'hive',
       ColumnStatisticsList: [{ ColumnStatisticsDesc, ColumnStatisticsObjList: some.map(encode) }],
     });

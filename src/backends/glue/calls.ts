@@ -2,6 +2,7 @@ import type * as Glue from '@aws-sdk/client-glue';
 import { exceptAbsent, itself, partitionFailures, undefinedIfAbsent, writeInBatches } from '../../catalog/batches.js';
 import type { ItemFailure, Update } from '../../catalog/catalog.js';
 import type { RemoteCalls } from '../../catalog/remote-writer.js';
+import { within } from '../../catalog/table-request.js';
 import { required } from '../../cloud/transport-errors.js';
 import type { Partition, PartitionIndex, Table } from '../../model/objects.js';
 import { deepEqual } from '../../support/collections.js';
@@ -11,7 +12,7 @@ import type { GlueClient, Wire } from './client.js';
 import { decodeDatabase, decodeFunction } from './decode.js';
 import { databaseInput, functionInput, indexInput, partitionInput, tableInput } from './encode.js';
 import { glueError } from './errors.js';
-import { type GlueReader, within } from './reader.js';
+import type { GlueReader } from './reader.js';
 import { writeStatistics } from './statistics.js';
 
 const BATCH_LIMITS = { create: 100, update: 100, drop: 25 };

@@ -2,9 +2,9 @@ import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import * as sdk from '@aws-sdk/client-glue';
 import { awsClientSettings } from '../../cloud/aws.js';
-import { Limiter, type LimiterOptions } from '../../cloud/limiter.js';
 import { isRecord } from '../../support/collections.js';
 import { parseExactly, stringifyExactly } from '../../support/exact-json.js';
+import { Limiter, type LimiterOptions } from '../../support/limiter.js';
 import type { GlueAddress } from './address.js';
 import { translate } from './errors.js';
 

@@ -1,6 +1,7 @@
 import { awsClientSettings, awsFault } from '../../cloud/aws.js';
 import { isRecord } from '../../support/collections.js';
 import { hasCode, invalidInput, MetaferryError, messageOf } from '../../support/errors.js';
+import { parseJson } from '../../support/fields.js';
 import { type GlueAddress, parseGlueAddress } from './address.js';
 import { GlueClient } from './client.js';
 
@@ -50,12 +51,7 @@ async function readSecret(address: GlueAddress, id: string): Promise<Pick<JdbcLo
     .send(new GetSecretValueCommand({ SecretId: id }))
     .catch(failure(`read the secret ${id}`, 'secretsmanager:GetSecretValue'))
     .finally(() => client.destroy());
-  let secret: unknown;
-  try {
-    secret = JSON.parse(SecretString);
-  } catch {
-    // The parser's message would quote the secret.
-  }
+  const secret = parseJson(SecretString);
   const [user, password] = isRecord(secret) ? [secret.username ?? secret.user, secret.password] : [];
   if (typeof user === 'string' && typeof password === 'string') return { user, password };
   throw invalidInput(`The secret ${id} is not JSON with a username and a password.`);

@@ -2,15 +2,16 @@ import type * as Glue from '@aws-sdk/client-glue';
 import { undefinedIfAbsent } from '../../catalog/batches.js';
 import type { CatalogReader, TableEntry } from '../../catalog/catalog.js';
 import { identity } from '../../catalog/identity.js';
-import { interleave, type Page, pagesOf } from '../../cloud/paging.js';
+import { within } from '../../catalog/table-request.js';
+import { type Page, pagesOf } from '../../cloud/paging.js';
 import { required } from '../../cloud/transport-errors.js';
 import { StorageSharer } from '../../model/normalize.js';
 import type { CatalogFunction, Database, Partition, Table } from '../../model/objects.js';
 import type { ColumnStatistics } from '../../model/statistics.js';
 import { isPartitioned } from '../../model/table-traits.js';
 import { chunks, collectPages } from '../../support/collections.js';
-import { allFinished, backOff } from '../../support/concurrency.js';
-import { explain, failsAlone, hasCode, MetaferryError } from '../../support/errors.js';
+import { allFinished, backOff, interleave } from '../../support/concurrency.js';
+import { explain, hasCode, MetaferryError, whenAlone } from '../../support/errors.js';
 import type { GlueClient, Wire } from './client.js';
 import { decodeDatabase, decodeFunction, decodeIndexes, decodePartition, decodeTable } from './decode.js';
 import { readStatistics } from './statistics.js';
@@ -49,10 +50,9 @@ export class GlueReader implements CatalogReader {
     for await (const page of pages) {
       const tables = page.filter(({ Name }) => accept(Name ?? '')).map((table) => decodeTable(database, table));
       const completed = tables.map((table) =>
-        this.#withIndexes(table).catch((error: unknown) => {
-          if (!failsAlone(error)) throw error;
-          return { database, name: table.name, unreadable: explain(error) };
-        }),
+        this.#withIndexes(table).catch(
+          whenAlone((error) => ({ database, name: table.name, unreadable: explain(error) })),
+        ),
       );
       yield await allFinished(completed);
     }
@@ -181,8 +181,4 @@ export class GlueReader implements CatalogReader {
       return table;
     }
   }
-}
-
-export function within({ database, name }: Table): { DatabaseName: string; TableName: string } {
-  return { DatabaseName: database, TableName: name };
 }

@@ -1,6 +1,7 @@
 import type * as Glue from '@aws-sdk/client-glue';
 import { undefinedIfAbsent } from '../../catalog/batches.js';
 import type { StatisticsChange } from '../../catalog/catalog.js';
+import { within } from '../../catalog/table-request.js';
 import { nowInSeconds, timeOf } from '../../model/normalize.js';
 import type { Partition, Table } from '../../model/objects.js';
 import {
@@ -99,7 +100,7 @@ export async function readStatistics(
 ): Promise<ColumnStatistics[]> {
   const all: ColumnStatistics[] = [];
   for (const ColumnNames of chunks(columnsWithStatistics([partition ?? table]), COLUMNS_PER_READ)) {
-    const input = { DatabaseName: table.database, TableName: table.name, ColumnNames };
+    const input = { ...within(table), ColumnNames };
     const reply = await (partition
       ? client.call('GetColumnStatisticsForPartition', { ...input, PartitionValues: partition.values })
       : client.call('GetColumnStatisticsForTable', input));
@@ -114,18 +115,17 @@ export async function writeStatistics(
   table: Table,
   { partition, put, remove }: StatisticsChange,
 ): Promise<void> {
-  const within = { DatabaseName: table.database, TableName: table.name };
-  const inPartition = partition && { ...within, PartitionValues: partition.values };
+  const inPartition = partition && { ...within(table), PartitionValues: partition.values };
   for (const ColumnName of remove) {
     const removal = inPartition
       ? client.call('DeleteColumnStatisticsForPartition', { ...inPartition, ColumnName })
-      : client.call('DeleteColumnStatisticsForTable', { ...within, ColumnName });
+      : client.call('DeleteColumnStatisticsForTable', { ...within(table), ColumnName });
     await removal.catch(undefinedIfAbsent);
   }
   for (const ColumnStatisticsList of chunks(put.map(encode), COLUMNS_PER_WRITE)) {
     const reply = await (inPartition
       ? client.call('UpdateColumnStatisticsForPartition', { ...inPartition, ColumnStatisticsList })
-      : client.call('UpdateColumnStatisticsForTable', { ...within, ColumnStatisticsList }));
+      : client.call('UpdateColumnStatisticsForTable', { ...within(table), ColumnStatisticsList }));
     throwFirst('UpdateColumnStatistics', reply.Errors, false);
   }
 }

@@ -1,6 +1,7 @@
 // The embedded catalog has the tables and columns of a Hive 4 metastore that metaferry uses, without their widths.
+
 import { randomUUID } from 'node:crypto';
-import { invalidInput } from '../../support/errors.js';
+import { invalidInput, otherFormat } from '../../support/errors.js';
 import type { Connection } from './drivers/driver.js';
 
 /** Kept in SQLite's `user_version`. */
@@ -85,12 +86,7 @@ export async function hasEmbeddedSchema(connection: Connection, path: string): P
   if (application !== APPLICATION_ID) {
     throw invalidInput(`${path} is a SQLite file, but not a catalog that metaferry made.`, 'Name another file.');
   }
-  if (version !== FORMAT_VERSION) {
-    throw invalidInput(
-      `${path} has format ${version}, and this metaferry reads format ${FORMAT_VERSION}.`,
-      'Upgrade metaferry.',
-    );
-  }
+  if (version !== FORMAT_VERSION) throw otherFormat(path, version, FORMAT_VERSION);
   return true;
 }
 

@@ -1,8 +1,9 @@
 // What `check` looks for in a metastore's own tables: above all, the damage that other importers leave.
+
 import { accessSync, constants, existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Finding } from '../../catalog/findings.js';
-import { explain, failsAlone, hasCode } from '../../support/errors.js';
+import { explain, hasCode, whenAlone } from '../../support/errors.js';
 import { formatNumber, listSome, plural } from '../../support/text.js';
 import type { Session } from './session.js';
 import { joined, named, type Sql, sql } from './sql.js';
@@ -12,12 +13,10 @@ import { type IdTable, SEQUENCES, sequenceName } from './write/ids.js';
 export async function examineMetastore(session: Session): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const look of [version, sequences, partitionNames, orphans, log, privileges]) {
-    findings.push(
-      ...(await look(session).catch((error: unknown): Finding[] => {
-        if (!failsAlone(error)) throw error;
-        return [{ level: 'warning', code: 'unchecked', message: `One check could not be made: ${explain(error)}` }];
-      })),
-    );
+    const unchecked = whenAlone((error): Finding[] => [
+      { level: 'warning', code: 'unchecked', message: `One check could not be made: ${explain(error)}` },
+    ]);
+    findings.push(...(await look(session).catch(unchecked)));
   }
   return findings;
 }

@@ -4,6 +4,7 @@ import { type Connection, type Driver, DuplicateKey } from './drivers/driver.js'
 
 const TRIES_WHEN_LOCKED = 8;
 const TRIES_WHEN_CUT_OFF = 5;
+const TRIES_WHEN_DUPLICATE = 3;
 
 export interface Transaction {
   readonly connection: Connection;
@@ -56,17 +57,8 @@ export class Pool {
       try {
         return await this.#writeOnce(work);
       } catch (error) {
-        // A duplicate key may be a rival's row, which the checks of a second try will see and name.
-        const isDuplicate = error instanceof DuplicateKey;
-        const allowed = hasCode(error, 'throttled')
-          ? TRIES_WHEN_LOCKED
-          : hasCode(error, 'unreachable')
-            ? TRIES_WHEN_CUT_OFF
-            : isDuplicate
-              ? 3
-              : 1;
-        if (tries >= allowed) throw error;
-        if (!isDuplicate) await backOff(tries, hasCode(error, 'unreachable') ? 250 : 20);
+        if (tries >= triesAllowed(error)) throw error;
+        if (!(error instanceof DuplicateKey)) await backOff(tries, hasCode(error, 'unreachable') ? 250 : 20);
       }
     }
   }
@@ -112,4 +104,11 @@ export class Pool {
     if (next) next();
     else this.#free++;
   }
+}
+
+function triesAllowed(error: unknown): number {
+  if (hasCode(error, 'throttled')) return TRIES_WHEN_LOCKED;
+  if (hasCode(error, 'unreachable')) return TRIES_WHEN_CUT_OFF;
+  // A duplicate key may be a rival's row, which the checks of a second try will see and name.
+  return error instanceof DuplicateKey ? TRIES_WHEN_DUPLICATE : 1;
 }

@@ -1,6 +1,6 @@
 import type { OpenOptions } from '../../catalog/catalog.js';
-import { Limiter } from '../../cloud/limiter.js';
 import { hasCode, invalidInput, MetaferryError } from '../../support/errors.js';
+import { Limiter } from '../../support/limiter.js';
 import type { ThriftAddress } from './address.js';
 import { Connection, UnknownMethod } from './connection.js';
 import { getCatalogs, getDatabaseReq } from './methods.js';

@@ -1,14 +1,13 @@
 import { undefinedIfAbsent } from '../../catalog/batches.js';
 import type { CatalogReader, TableEntry } from '../../catalog/catalog.js';
 import { identity } from '../../catalog/identity.js';
-import { interleave } from '../../cloud/paging.js';
 import { partitionKey, partitionName } from '../../model/names.js';
 import { StorageSharer } from '../../model/normalize.js';
 import type { CatalogFunction, Database, Partition, Table } from '../../model/objects.js';
 import type { ColumnStatistics } from '../../model/statistics.js';
 import { isView } from '../../model/table-traits.js';
 import { chunks, collectPages } from '../../support/collections.js';
-import { allFinished } from '../../support/concurrency.js';
+import { allFinished, interleave } from '../../support/concurrency.js';
 import { explain, failsAlone, hasCode, MetaferryError } from '../../support/errors.js';
 import { type ThriftClient, undefinedIfUnknown } from './client.js';
 import { readConstraints } from './constraints.js';

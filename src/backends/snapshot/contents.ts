@@ -11,8 +11,8 @@ import type { Spool, Spooled } from '../../support/spool.js';
 import { listSome } from '../../support/text.js';
 import { decodeDatabase, decodeFunction, decodePartition, decodeTable } from './decode.js';
 import type { Layout } from './layout.js';
-import { MEND, readItems } from './lines.js';
-import { MANIFEST, type ManifestTable } from './manifest.js';
+import { readItems } from './lines.js';
+import { MANIFEST, type ManifestTable, MEND } from './manifest.js';
 
 export interface TableContents {
   readonly table: Spooled<Table>;

@@ -4,7 +4,16 @@ import type { ObjectKind } from '../../model/objects.js';
 import { placeOf } from '../../storage/files.js';
 import type { ByteRange, Store } from '../../storage/store.js';
 import { invalidInput, MetaferryError } from '../../support/errors.js';
-import { FINISHED, FOLDERS, MANIFEST, type Manifest, type ManifestFile, OUR_FILE, readManifest } from './manifest.js';
+import {
+  FINISHED,
+  FOLDERS,
+  MANIFEST,
+  type Manifest,
+  type ManifestFile,
+  MEND,
+  OUR_FILE,
+  readManifest,
+} from './manifest.js';
 
 export const STAMP = /^\d{4}(-\d\d){5}$/;
 
@@ -124,11 +133,7 @@ export async function layoutOfFolders(
 }
 
 function lostFile(place: string, witness: string): MetaferryError {
-  return new MetaferryError(
-    'damaged',
-    `${place} is missing, though ${witness} names it.`,
-    'Copy or export the snapshot again.',
-  );
+  return new MetaferryError('damaged', `${place} is missing, though ${witness} names it.`, MEND);
 }
 
 /** Without a manifest, the folder that each day's export goes into stands for the source. */

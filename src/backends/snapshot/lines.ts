@@ -3,8 +3,7 @@ import { placeOf, readLines } from '../../storage/files.js';
 import { MetaferryError, throwIfInterrupted } from '../../support/errors.js';
 import { Fields, ShapeError } from '../../support/fields.js';
 import type { DataFile } from './layout.js';
-
-export const MEND = 'Copy or export the snapshot again.';
+import { MEND } from './manifest.js';
 
 /**
  * Gives each item of a JSON Lines file to `take`, with its line, and checks the file against the manifest.

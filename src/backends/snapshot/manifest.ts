@@ -3,7 +3,7 @@ import type { SelectionOptions } from '../../policy/selection.js';
 import type { NameMapOptions } from '../../rewrite/name-map.js';
 import { placeOf, readText } from '../../storage/files.js';
 import type { Store } from '../../storage/store.js';
-import { MetaferryError, messageOf } from '../../support/errors.js';
+import { MetaferryError, messageOf, otherFormat } from '../../support/errors.js';
 import { Fields, ShapeError } from '../../support/fields.js';
 import { sha256 } from '../../support/sha256.js';
 
@@ -19,6 +19,8 @@ export const FOLDERS = {
 export const FINISHED = '_SUCCESS';
 /** By this name a snapshot of ours is known even when its manifest was never written. */
 export const OUR_FILE = /^part-\d{5}-metaferry\.json(\.gz)?$/;
+
+export const MEND = 'Copy or export the snapshot again.';
 
 const LARGEST_MANIFEST_MIB = 400;
 
@@ -75,13 +77,7 @@ export async function readManifest(store: Store): Promise<Manifest> {
     if (manifest.raw.format !== FORMAT) throw manifest.wrong('format', `"${FORMAT}"`);
     const version = manifest.integer('version');
     if (version === undefined) throw manifest.wrong('version', 'given');
-    if (version !== VERSION) {
-      throw new MetaferryError(
-        'invalid-input',
-        `${place} has format ${version}, and this metaferry reads format ${VERSION}.`,
-        'Upgrade metaferry.',
-      );
-    }
+    if (version !== VERSION) throw otherFormat(place, version, VERSION);
     return decodeManifest(manifest);
   } catch (error) {
     if (!(error instanceof ShapeError || error instanceof SyntaxError)) throw error;
@@ -91,7 +87,7 @@ export async function readManifest(store: Store): Promise<Manifest> {
       error instanceof ShapeError
         ? `${place}: ${error.message}`
         : `${place}, at or before line ${line}: it is not valid JSON`;
-    throw new MetaferryError('damaged', `${problem}.`, 'Copy or export the snapshot again.');
+    throw new MetaferryError('damaged', `${problem}.`, MEND);
   }
 }
 

@@ -1,5 +1,6 @@
 import type { CommandDefinition } from '../command.js';
-import { addCommonFlags, addRecordsFlags, connectionOptions, passwordOf } from '../flags.js';
+import { connectionOptions, passwordOf } from '../flag-options.js';
+import { addCommonFlags, addRecordsFlags } from '../flags.js';
 import { addJobFileFlags, type JobFileFlags, jobFromFile } from '../job-from-file.js';
 
 interface ApplyFlags extends JobFileFlags {

@@ -1,6 +1,7 @@
 import type { CommandDefinition } from '../command.js';
 import { EXIT } from '../exit-codes.js';
-import { addCommonFlags, catalogAddress, connectionOptions } from '../flags.js';
+import { catalogAddress, connectionOptions } from '../flag-options.js';
+import { addCommonFlags } from '../flags.js';
 
 export const check: CommandDefinition = {
   examples: ['check mysql://hive@db:3306/hivemeta', 'check glue://eu-west-1 --json'],

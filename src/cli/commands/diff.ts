@@ -1,14 +1,7 @@
 import type { CommandDefinition } from '../command.js';
+import { bothSides, diffOptions } from '../flag-options.js';
 
-import {
-  addCommonFlags,
-  addComparisonFlags,
-  addReportFlag,
-  addRewriteFlags,
-  addSelectionFlags,
-  bothSides,
-  diffOptions,
-} from '../flags.js';
+import { addCommonFlags, addComparisonFlags, addReportFlag, addRewriteFlags, addSelectionFlags } from '../flags.js';
 
 export const diff: CommandDefinition = {
   examples: ['diff mysql://hive@db:3306/hivemeta sqlite:replica.db --policy sales'],

@@ -2,16 +2,8 @@ import type { ScriptFlags } from '../../job/aws-scripts.js';
 import type { ExportOptions } from '../../job/options.js';
 import { invalidInput } from '../../support/errors.js';
 import type { CommandDefinition } from '../command.js';
-import {
-  addCommonFlags,
-  addRewriteFlags,
-  addSelectionFlags,
-  catalogAddress,
-  connectionOptions,
-  copyOptions,
-  type Flags,
-  wholeNumber,
-} from '../flags.js';
+import { catalogAddress, connectionOptions, copyOptions } from '../flag-options.js';
+import { addCommonFlags, addRewriteFlags, addSelectionFlags, type Flags, wholeNumber } from '../flags.js';
 import { addScriptFlags, runScript } from '../script-flags.js';
 
 export const exportCommand: CommandDefinition<

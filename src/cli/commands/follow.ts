@@ -1,13 +1,6 @@
 import type { CommandDefinition } from '../command.js';
-import {
-  addCommonFlags,
-  addComparisonFlags,
-  addRewriteFlags,
-  addSelectionFlags,
-  addWriteFlags,
-  bothSides,
-  syncOptions,
-} from '../flags.js';
+import { bothSides, syncOptions } from '../flag-options.js';
+import { addCommonFlags, addComparisonFlags, addRewriteFlags, addSelectionFlags, addWriteFlags } from '../flags.js';
 import { addRunningOnFlags, type RunningOnFlags, runningOnOptions } from '../running-on-flags.js';
 
 export const follow: CommandDefinition<RunningOnFlags & { readonly queue?: string }> = {

@@ -1,13 +1,7 @@
 import type { CommandDefinition } from '../command.js';
 import { EXIT } from '../exit-codes.js';
-import {
-  addCommonFlags,
-  addSelectionFlags,
-  catalogAddress,
-  connectionOptions,
-  type Flags,
-  selectionOptions,
-} from '../flags.js';
+import { catalogAddress, connectionOptions, selectionOptions } from '../flag-options.js';
+import { addCommonFlags, addSelectionFlags, type Flags } from '../flags.js';
 
 export const ls: CommandDefinition<Flags & { readonly long?: boolean }> = {
   examples: ['ls sqlite:replica.db', 'ls -l mysql://hive@db:3306/hivemeta --policy "sales.order*"'],

@@ -1,5 +1,6 @@
 import { invalidInput } from '../../support/errors.js';
 import type { CommandDefinition } from '../command.js';
+import { bothSides, syncOptions } from '../flag-options.js';
 import {
   addCommonFlags,
   addComparisonFlags,
@@ -7,8 +8,6 @@ import {
   addRewriteFlags,
   addSelectionFlags,
   addWriteFlags,
-  bothSides,
-  syncOptions,
 } from '../flags.js';
 import { addJobFileFlags, type JobFileFlags, jobFromFile } from '../job-from-file.js';
 

@@ -2,7 +2,8 @@ import { REPORT_VERSION } from '../../job/reports.js';
 import { invalidInput } from '../../support/errors.js';
 import type { CommandDefinition } from '../command.js';
 import { EXIT } from '../exit-codes.js';
-import { addCommonFlags, addReportFlag, catalogAddress, connectionOptions, type Flags } from '../flags.js';
+import { catalogAddress, connectionOptions } from '../flag-options.js';
+import { addCommonFlags, addReportFlag, type Flags } from '../flags.js';
 
 export const show: CommandDefinition<Flags & { readonly partitions?: boolean }> = {
   examples: ['show sqlite:replica.db sales', 'show sqlite:replica.db sales.orders --partitions', 'show release.plan'],

@@ -1,6 +1,7 @@
 import type { CommandDefinition } from '../command.js';
 import { EXIT } from '../exit-codes.js';
-import { addCommonFlags, catalogAddress, connectionOptions } from '../flags.js';
+import { catalogAddress, connectionOptions } from '../flag-options.js';
+import { addCommonFlags } from '../flags.js';
 
 export const status: CommandDefinition = {
   examples: ['status glue://eu-west-1'],

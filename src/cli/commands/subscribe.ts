@@ -1,13 +1,12 @@
 import type { CommandDefinition } from '../command.js';
+import { catalogAddress, syncOptions } from '../flag-options.js';
 import {
   addCommonFlags,
   addComparisonFlags,
   addRewriteFlags,
   addSelectionFlags,
   addWriteFlags,
-  catalogAddress,
   repeated,
-  syncOptions,
 } from '../flags.js';
 import { addRunningOnFlags, type RunningOnFlags, runningOnOptions } from '../running-on-flags.js';
 

@@ -1,4 +1,5 @@
 import type { CommandDefinition } from '../command.js';
+import { bothSides, syncOptions } from '../flag-options.js';
 import {
   addCommonFlags,
   addComparisonFlags,
@@ -6,8 +7,6 @@ import {
   addRewriteFlags,
   addSelectionFlags,
   addWriteFlags,
-  bothSides,
-  syncOptions,
 } from '../flags.js';
 
 export const sync: CommandDefinition = {

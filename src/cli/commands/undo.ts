@@ -1,5 +1,6 @@
 import type { CommandDefinition } from '../command.js';
-import { addCommonFlags, addRecordsFlags, addReportFlag, connectionOptions, passwordOf } from '../flags.js';
+import { connectionOptions, passwordOf } from '../flag-options.js';
+import { addCommonFlags, addRecordsFlags, addReportFlag } from '../flags.js';
 import { addJobFileFlags, type JobFileFlags, jobFromFile } from '../job-from-file.js';
 
 export const undo: CommandDefinition<JobFileFlags & { readonly target?: string; readonly skipChanged?: boolean }> = {

@@ -1,28 +1,19 @@
 // The YAML file of Alibaba Cloud's DLF metadata export tool. See docs/dlf-export-file.md.
+
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { LARGEST_BATCH } from '../../backends/dlf/address.js';
 import { parseServerAddress } from '../../backends/hive-sql/address.js';
 import { parseEndpoint } from '../../cloud/alibaba.js';
+import { wholeDatabase } from '../../policy/policy.js';
 import { LocationMap } from '../../rewrite/location-map.js';
 import { readHadoopConfiguration } from '../../storage/hadoop-configuration.js';
 import { withSettings } from '../../support/addresses.js';
 import { invalidInput } from '../../support/errors.js';
+import { foldKey } from '../../support/text.js';
 import type { Node, Problem } from './document.js';
 import type { LoadedJob, Surroundings } from './loaded-job.js';
-import {
-  checked,
-  flag,
-  fold,
-  integer,
-  listOf,
-  oneOf,
-  record,
-  secret,
-  text,
-  type ValueOf,
-  validated,
-} from './shapes.js';
+import { checked, flag, integer, listOf, oneOf, record, secret, text, type ValueOf, validated } from './shapes.js';
 
 const DEFAULT_HIVE_CONF = '/etc/ecm/hive-conf/hive-site.xml';
 const DEFAULT_SKIP_MINUTES = 240;
@@ -87,7 +78,7 @@ type DlfFile = ValueOf<typeof FILE>;
 
 export function isDlfFile(root: Node, tag: string | undefined): boolean {
   const hasItsKeys =
-    root.kind === 'map' && root.entries.some(({ key }) => ['clientinfo', 'runoptions'].includes(fold(key)));
+    root.kind === 'map' && root.entries.some(({ key }) => ['clientinfo', 'runoptions'].includes(foldKey(key)));
   return hasItsKeys || (tag?.includes('com.aliyun.dlf') ?? false);
 }
 
@@ -135,7 +126,7 @@ export async function readDlfFile(root: Node, problems: Problem[], { warn }: Sur
         maxDrop: comparesOnly ? '100%' : undefined,
         prune: !options.ignoreDropOperation,
         objects: options.objectTypes?.length ? options.objectTypes : undefined,
-        policies: options.validateDatabases?.filter(Boolean).map((name) => `\`${name.replaceAll('`', '``')}\``),
+        policies: options.validateDatabases?.filter(Boolean).map(wholeDatabase),
         excludeTables: options.excludeTables,
         excludeTablePrefixes: options.excludeTablePrefixes?.filter(Boolean),
         compareCreateTime: !options.ignoreValidateCreateTime,

@@ -1,9 +1,11 @@
 // Our own job file. See docs/job-files.md.
+
 import { resolve } from 'node:path';
-import { explain, invalidInput, MetaferryError } from '../../support/errors.js';
+import { fromFolder } from '../../support/addresses.js';
+import { explain, invalidInput, MetaferryError, otherFormat } from '../../support/errors.js';
 import { closest } from '../../support/text.js';
 import { type CatalogAddress, checkJobName } from '../options.js';
-import { readPasswordFile } from '../password-file.js';
+import { passwordVariable, readPasswordFile } from '../passwords.js';
 import type { Entry, Node, Problem } from './document.js';
 import { CATALOG, type CatalogEntry, JOB, JOB_FILE, JOB_FILE_VERSION, KEYS_BY_COMMAND } from './job-shapes.js';
 import type { LoadedJob, Surroundings } from './loaded-job.js';
@@ -21,7 +23,7 @@ export function readJobFile(root: Node, problems: Problem[], context: JobFileCon
   const reading: Reading = { problems, expand: expander(context.env, problems) };
   const file = JOB_FILE.read(root, '', reading);
   if (file?.version !== undefined && file.version !== JOB_FILE_VERSION) {
-    const message = `The file has format ${file.version}, and this metaferry reads format ${JOB_FILE_VERSION}. Upgrade metaferry.`;
+    const message = explain(otherFormat('The file', file.version, JOB_FILE_VERSION));
     problems.splice(0, Infinity, { line: file.lineOf('version'), message });
     return [];
   }
@@ -105,9 +107,7 @@ function readJob(
       if (entry === undefined) return undefined;
       const { address, user, password, passwordFile, accessKeyId: id, accessKeySecret: secret } = entry;
       const fallback =
-        passwordFile === undefined
-          ? env[`METAFERRY_${side.toUpperCase()}_PASSWORD`]
-          : readPasswordFile(resolve(folder, passwordFile));
+        passwordFile === undefined ? env[passwordVariable(side)] : readPasswordFile(resolve(folder, passwordFile));
       return {
         address: fromFolder(folder, address),
         user,
@@ -155,12 +155,4 @@ function lookUp(given: CatalogEntry, catalogs: readonly Entry[], reading: Readin
     `There is no catalog ${given.address} in this file.`,
     near ? `Did you mean ${near}?` : `For a folder, write ./${given.address}.`,
   );
-}
-
-/** A file that cron runs must not depend on the working directory. */
-function fromFolder(folder: string, address: string): string {
-  const [, scheme = '', path = ''] = /^(sqlite:(?:\/\/)?)?(.*)$/is.exec(address) ?? [];
-  return scheme === '' && /^[a-z][a-z0-9+]+:/i.test(address)
-    ? address
-    : `${scheme && 'sqlite:'}${resolve(folder, path)}`;
 }

@@ -5,7 +5,11 @@ export type FollowJob = FollowOptions & Pick<Job, 'ownership' | 'isStanding'>;
 export type SubscribeJob = SubscribeOptions & Pick<Job, 'ownership' | 'isStanding'>;
 
 /** One job of a file, ready to run. */
-export type LoadedJob = { readonly name: string /** Where its HTML report goes. */; readonly page?: string } & (
+export type LoadedJob = {
+  readonly name: string;
+  /** Where its HTML report goes. */
+  readonly page?: string;
+} & (
   | { readonly command: 'sync'; readonly options: Job; readonly reportsTotals?: boolean }
   | { readonly command: 'follow'; readonly options: FollowJob }
   | { readonly command: 'subscribe'; readonly options: SubscribeJob }

@@ -1,6 +1,7 @@
 // Describes what a file may hold, once, for both reading it and its JSON Schema. Reading notes every problem and goes on.
+
 import { explain, MetaferryError } from '../../support/errors.js';
-import { closest } from '../../support/text.js';
+import { closest, foldKey } from '../../support/text.js';
 import type { Entry, Node, Problem } from './document.js';
 
 export interface Reading {
@@ -64,7 +65,7 @@ export const positiveNumber = scalar(
 export function oneOf<const W extends string>(...words: readonly W[]): Shape<W> {
   const expected = words.length === 1 ? words.join() : `one of ${words.join(', ')}`;
   return scalar(expected, orVariable({ enum: words }), (value) =>
-    words.find((word) => fold(word) === fold(value.trim()) || `${word}s` === fold(value.trim())),
+    words.find((word) => foldKey(word) === foldKey(value.trim()) || `${word}s` === foldKey(value.trim())),
   );
 }
 
@@ -149,10 +150,10 @@ export function record<F extends Fields>(
       const lines = new Map<string, number>();
       const meant = new Set<string>();
       for (const { key: written, line, value } of entries) {
-        const key = keys.find((known) => fold(known) === fold(written));
+        const key = keys.find((known) => foldKey(known) === foldKey(written));
         if (key === undefined) {
           const right =
-            Object.entries(misspellings).find(([wrong]) => fold(wrong) === fold(written))?.[1] ??
+            Object.entries(misspellings).find(([wrong]) => foldKey(wrong) === foldKey(written))?.[1] ??
             closest(written, keys);
           // What does not look like a key may be a line whose colon lacks its space, secret and all.
           const shown = /^[\w-]{1,40}$/.test(written) ? `${prefix}${written} is not a key.` : 'This is not a key.';
@@ -191,8 +192,4 @@ function entriesOf(node: Node, name: string, reading: Reading): readonly Entry[]
     reading.problems.push({ line: node.line, message: `${name || 'The file'} must be a map of "key: value" lines.` });
   }
   return undefined;
-}
-
-export function fold(key: string): string {
-  return key.toLowerCase().replace(/[-_]/g, '');
 }

@@ -1,7 +1,7 @@
 import { mkdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { countChanges, type Plan } from '../../plan/plan.js';
+import { hasDrops, type Plan } from '../../plan/plan.js';
 import { FolderStore } from '../../storage/folder.js';
 import { openStore } from '../../storage/open.js';
 import type { Store } from '../../storage/store.js';
@@ -30,14 +30,13 @@ export function defaultPlace(): string {
 
 /** A catalog may hold secrets in its parameters, so the folder is its owner's alone. */
 export async function startDefaultRecords(plan: Plan): Promise<Records> {
-  const drops = Object.values(countChanges(plan).drop).some(Boolean);
   try {
     const parent = await openStore(defaultPlace());
     if (parent instanceof FolderStore) {
       mkdirSync(parent.label, { recursive: true, mode: 0o700 });
       if (Date.now() - tidiedAt > TIDY_EVERY_MS) await tidy(parent, RETENTION);
     }
-    return await Records.start(parent, `_${plan.job}${drops ? '_drops' : ''}`);
+    return await Records.start(parent, `_${plan.job}${hasDrops(plan) ? '_drops' : ''}`);
   } catch (error) {
     const cause =
       error instanceof MetaferryError ? error.message : `Cannot create ${defaultPlace()}: ${messageOf(error)}.`;

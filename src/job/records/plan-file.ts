@@ -1,4 +1,5 @@
 // A plan as a file of JSON Lines, which ends in a checksum of all its lines. See docs/formats.md.
+
 import { createHash } from 'node:crypto';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
@@ -10,7 +11,7 @@ import type { Shard } from '../../plan/shards.js';
 import { placeOf, readLines } from '../../storage/files.js';
 import type { Store } from '../../storage/store.js';
 import { isRecord } from '../../support/collections.js';
-import { invalidInput, MetaferryError } from '../../support/errors.js';
+import { invalidInput, MetaferryError, otherFormat } from '../../support/errors.js';
 import { parseJson } from '../../support/fields.js';
 import type { Spool, Spooled } from '../../support/spool.js';
 import type { Setting } from '../summary.js';
@@ -122,13 +123,7 @@ function parseHeading(text: string, place: string): Heading {
   if (!isRecord(heading) || heading.format !== FORMAT) {
     throw invalidInput(`${place} is not a plan, or its start is damaged.`, 'Make one with "metaferry plan".');
   }
-  if (heading.version !== VERSION) {
-    throw new MetaferryError(
-      'damaged',
-      `${place} has format ${heading.version}, and this metaferry reads format ${VERSION}.`,
-      'Upgrade metaferry.',
-    );
-  }
+  if (heading.version !== VERSION) throw otherFormat(place, heading.version, VERSION);
   return heading as unknown as Heading;
 }
 

@@ -1,9 +1,10 @@
 // The files in one run's folder, and how they are read back. See docs/formats.md.
+
 import { createHash } from 'node:crypto';
 import { placeOf, readLines, readText, writeFile } from '../../storage/files.js';
 import type { Store } from '../../storage/store.js';
 import { isRecord } from '../../support/collections.js';
-import { MetaferryError } from '../../support/errors.js';
+import { MetaferryError, otherFormat } from '../../support/errors.js';
 import { parseJson } from '../../support/fields.js';
 import { sha256 } from '../../support/sha256.js';
 import type { SyncReport } from '../reports.js';
@@ -42,13 +43,7 @@ export async function readSummary(store: Store): Promise<Summary> {
   if (!isRecord(stored) || stored.format !== FORMAT) {
     throw damaged(store, SUMMARY_FILE, 'is cut short, or is no summary of a run');
   }
-  if (stored.version !== VERSION) {
-    throw new MetaferryError(
-      'damaged',
-      `${placeOf(store, SUMMARY_FILE)} has format ${stored.version}, and this metaferry reads format ${VERSION}.`,
-      'Upgrade metaferry.',
-    );
-  }
+  if (stored.version !== VERSION) throw otherFormat(placeOf(store, SUMMARY_FILE), stored.version, VERSION);
   const { sha256: checksum, ...summary } = stored;
   if (checksum !== sha256(JSON.stringify(summary))) {
     throw damaged(store, SUMMARY_FILE, 'has been altered: its checksum does not match');

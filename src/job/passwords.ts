@@ -15,3 +15,7 @@ export function readPasswordFile(file: string): string {
   }
   return password;
 }
+
+export function passwordVariable(side: 'source' | 'target'): string {
+  return `METAFERRY_${side.toUpperCase()}_PASSWORD`;
+}

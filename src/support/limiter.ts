@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backOff } from '../support/concurrency.js';
-import { hasCode, type MetaferryError, RetriesSpent, throwIfInterrupted } from '../support/errors.js';
+import { backOff } from './concurrency.js';
+import { hasCode, type MetaferryError, RetriesSpent, throwIfInterrupted } from './errors.js';
 
 export interface LimiterOptions {
   /** The most calls in flight. */

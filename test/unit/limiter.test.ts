@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { Limiter } from '../../src/cloud/limiter.js';
 import { MetaferryError } from '../../src/support/errors.js';
+import { Limiter } from '../../src/support/limiter.js';
 
 // Time here is simulated, so these tests count calls and never measure the machine.
 vi.mock('node:timers/promises', () => ({ setTimeout: (ms) => new Promise((resolve) => setTimeout(resolve, ms)) }));
