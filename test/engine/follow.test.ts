@@ -242,7 +242,7 @@ test('as a service: metrics, a reloaded policy, a broken file, SIGHUP and SIGTER
     log += text;
   });
   const holds = (...names) =>
-    eventually(async () => expect(await tableNames(target)).toEqual(names.map((name) => `shop.${name}`)));
+    eventually(async () => expect(await tableNames(target), log).toEqual(names.map((name) => `shop.${name}`)));
   await holds('a');
   write('shop.[b, c, d, e]');
   await holds('b');

@@ -70,8 +70,13 @@ class SqliteConnection implements Connection {
     for (const statement of insertStatements(into, rows, literal, 200_000)) await this.execute(statement);
   }
 
-  begin(purpose: 'read' | 'write'): Promise<void> {
-    return this.execute(purpose === 'read' ? 'BEGIN' : 'BEGIN IMMEDIATE');
+  /**
+   * The file's lock is taken here, so that no query ever has to wait for it. The library cannot reset a query that met
+   * a lock, and such a one keeps the file locked against writers until it is garbage-collected.
+   */
+  async begin(purpose: 'read' | 'write'): Promise<void> {
+    await this.execute(purpose === 'read' ? 'BEGIN' : 'BEGIN IMMEDIATE');
+    await this.execute('SELECT 1 FROM sqlite_master WHERE 0');
   }
 
   async describe(): Promise<ColumnInfo[]> {
