@@ -165,6 +165,11 @@ describe('writing', () => {
       [],
       [{ name: 'i', keys: ['day'] }],
       [{ name: 'i', keys: ['zone', 'day'] }],
+      [
+        { name: 'j', keys: ['day'] },
+        { name: 'k', keys: ['zone'] },
+      ],
+      [{ name: 'i', keys: ['day'] }],
     ]) {
       expect([(await sync(indexed(indexes))).code, await held()]).toEqual([0, indexes]);
     }
@@ -258,7 +263,6 @@ describe("Glue's own objects", () => {
       Columns: [{ Name: 'id', Type: 'int', Parameters: { 'iceberg.field.id': '1' } }],
       Location: 's3://lake/a',
       AdditionalLocations: ['s3://lake/more'],
-      SchemaReference: { SchemaVersionNumber: 2 },
     },
   };
   beforeEach(() => {
@@ -280,6 +284,22 @@ describe("Glue's own objects", () => {
       expect(glue.databasesOf(copy.account).get('shop').object.CreateTableDefaultPermissions).toEqual(PERMISSIONS);
       expect(changes(await json('sync', source, copy.address))).toEqual([]);
     }
+  });
+
+  test('keep their reference to a registered schema, whose columns alone go to Hive', async () => {
+    const SchemaReference = { SchemaId: { RegistryName: 'events', SchemaName: 'clicks' }, SchemaVersionNumber: 2 };
+    glue.call(account, 'CreateTable', {
+      DatabaseName: 'shop',
+      TableInput: { Name: 'clicks', StorageDescriptor: { SchemaReference } },
+    });
+    const [copy, hive] = [glue.newCatalog(), newSqlite()];
+    expect(await json('sync', address, copy.address)).toMatchObject({ code: 0, notices: [] });
+    expect(stored('clicks', copy.account).object.StorageDescriptor).toMatchObject({ SchemaReference });
+    expect(changes(await json('sync', address, copy.address))).toEqual([]);
+    expect((await json('sync', address, hive, '--policy', 'shop.clicks')).notices).toContainEqual(
+      expect.objectContaining({ type: 'loss', field: 'storage.glue.SchemaReference' }),
+    );
+    expect((await readTable(hive, 'shop.clicks')).storage.columns).toEqual(columns('id int'));
   });
 
   test("change in the copy as they do in the source, but for the target's default permissions", async () => {
@@ -312,7 +332,7 @@ describe("Glue's own objects", () => {
         'partitionIndexes',
         'storage.columns.*.parameters',
         'storage.glue.AdditionalLocations',
-        'storage.glue.SchemaReference',
+
         'partition-projection',
       ],
     ]);

@@ -17,6 +17,26 @@ function add(entries, name, entry) {
 const remove = (entries, name) => void entries.delete(find(entries, name) && name.toLowerCase());
 const indexOf = ({ IndexName, Keys }) => ({ IndexName, Keys: Keys.map((Name) => ({ Name })), IndexStatus: 'ACTIVE' });
 
+function requireAtRest(indexes) {
+  if (indexes.every(({ IndexStatus }) => IndexStatus === 'ACTIVE')) return;
+  throw new Fault(
+    'ResourceNumberLimitExceededException',
+    'Only 1 index can be created or deleted simultaneously per table.',
+  );
+}
+
+/** The registry's every schema has one column, and each account gives a version an id of its own. */
+function resolved(descriptor, CatalogId) {
+  const { SchemaReference: reference, Columns = [] } = descriptor;
+  if (Columns.length > 0) throw new Fault('InvalidInputException', 'Both SchemaReference and Columns are populated.');
+  if (reference.SchemaId && reference.SchemaVersionId) throw new Fault('InvalidInputException', 'Give one id.');
+  return {
+    ...descriptor,
+    Columns: [{ Name: 'id', Type: 'int' }],
+    SchemaReference: { SchemaVersionId: `of-${CatalogId}`, ...reference },
+  };
+}
+
 function actions(databases, CatalogId, behaviour, connections) {
   const database = ({ DatabaseName }) => find(databases, DatabaseName);
   const table = (input) => find(database(input).tables, input.TableName ?? input.Name ?? input.TableInput.Name);
@@ -27,6 +47,9 @@ function actions(databases, CatalogId, behaviour, connections) {
   const objectsIn = (entries) => [...entries.values()].map(({ object }) => object);
   const stamped = (input, field = 'Name', old = {}) => ({
     ...input,
+    ...(input.StorageDescriptor?.SchemaReference && {
+      StorageDescriptor: resolved(input.StorageDescriptor, CatalogId),
+    }),
     [field]: input[field].toLowerCase(),
     CatalogId,
     CreateTime: old.CreateTime ?? now(),
@@ -147,16 +170,22 @@ function actions(databases, CatalogId, behaviour, connections) {
     GetPartitionIndexes(input) {
       const entry = table(input);
       const reply = listing('PartitionIndexDescriptorList', entry.indexes, input);
-      if (!reply.NextToken) entry.indexes = entry.indexes.filter(({ IndexStatus }) => IndexStatus !== 'DELETING');
+      if (!reply.NextToken) {
+        entry.indexes = entry.indexes
+          .filter(({ IndexStatus }) => IndexStatus !== 'DELETING')
+          .map((index) => ({ ...index, IndexStatus: 'ACTIVE' }));
+      }
       return reply;
     },
     CreatePartitionIndex(input) {
       const { indexes } = table(input);
       if (indexes.some(({ IndexName }) => IndexName === input.PartitionIndex.IndexName))
         throw new Fault('AlreadyExistsException');
-      indexes.push(indexOf(input.PartitionIndex));
+      requireAtRest(indexes);
+      indexes.push({ ...indexOf(input.PartitionIndex), IndexStatus: 'CREATING' });
     },
     DeletePartitionIndex(input) {
+      requireAtRest(table(input).indexes);
       find(new Map(table(input).indexes.map((index) => [index.IndexName, index])), input.IndexName).IndexStatus =
         'DELETING';
     },

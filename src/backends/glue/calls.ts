@@ -16,7 +16,8 @@ import type { GlueReader } from './reader.js';
 import { writeStatistics } from './statistics.js';
 
 const BATCH_LIMITS = { create: 100, update: 100, drop: 25 };
-const LOOKS_AT_A_DELETED_INDEX = 20;
+/** About a minute. */
+const LOOKS_AT_A_BUSY_INDEX = 20;
 
 type ItemError = Wire<Glue.PartitionError & Glue.BatchUpdatePartitionFailureEntry>;
 
@@ -40,8 +41,10 @@ export function glueCalls(client: GlueClient, reader: GlueReader): RemoteCalls {
       (one.partitionIndexes ?? []).filter((index) => !other.partitionIndexes?.some((same) => deepEqual(same, index)));
     const [leaving, arriving] = after.partitionIndexes ? [onlyIn(before, after), onlyIn(after, before)] : [[], []];
     for (const { name } of leaving) {
+      await indexesAtRest(after);
       await client.call('DeletePartitionIndex', { ...within(after), IndexName: name }).catch(undefinedIfAbsent);
     }
+    if (leaving.length > 0 && !deepEqual(before.partitionKeys, after.partitionKeys)) await indexesAtRest(after);
     if (!deepEqual(tableInput(before), tableInput({ ...after, lastAccessTime: before.lastAccessTime }))) {
       const TableInput = tableInput(after);
       await client.call('UpdateTable', {
@@ -51,16 +54,25 @@ export function glueCalls(client: GlueClient, reader: GlueReader): RemoteCalls {
         SkipArchive: !client.address.archive,
       });
     }
-    if (arriving.length > 0) await deletionsDone(after);
     for (const index of arriving) {
+      await indexesAtRest(after);
       await client.call('CreatePartitionIndex', { ...within(after), PartitionIndex: indexInput(index) });
     }
   };
 
-  const deletionsDone = async (table: Table): Promise<void> => {
-    for (let looks = 0; (await reader.indexes(table)).some(({ IndexStatus }) => IndexStatus === 'DELETING'); looks++) {
-      if (looks === LOOKS_AT_A_DELETED_INDEX) {
-        throw new MetaferryError('rejected', 'Glue is still deleting one of its partition indexes', 'Run again later.');
+  /** Glue creates or deletes only one of a table's indexes at a time. */
+  const indexesAtRest = async (table: Table): Promise<void> => {
+    for (let looks = 0; ; looks++) {
+      const busy = (await reader.indexes(table)).find(
+        ({ IndexStatus }) => IndexStatus === 'CREATING' || IndexStatus === 'DELETING',
+      );
+      if (busy === undefined) return;
+      if (looks === LOOKS_AT_A_BUSY_INDEX) {
+        throw new MetaferryError(
+          'rejected',
+          `Glue is still at work on its partition index ${busy.IndexName}`,
+          'Run again later.',
+        );
       }
       await backOff(looks);
     }

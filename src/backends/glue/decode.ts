@@ -33,6 +33,11 @@ function column({ Name, Type, Comment, Parameters }: Wire<Glue.Column>): Column 
   };
 }
 
+/** A write names a schema's version either by its id or by its number. The number is the same in every registry. */
+function oneSpelling({ SchemaId, SchemaVersionId, SchemaVersionNumber }: Glue.SchemaReference): Glue.SchemaReference {
+  return SchemaId && SchemaVersionNumber ? { SchemaId, SchemaVersionNumber } : { SchemaVersionId };
+}
+
 function storage(descriptor: Wire<Glue.StorageDescriptor>): Storage {
   const { SerdeInfo: serde, SkewedInfo: skew, AdditionalLocations, SchemaReference } = descriptor;
   return {
@@ -60,7 +65,10 @@ function storage(descriptor: Wire<Glue.StorageDescriptor>): Storage {
       locations: skew?.SkewedColumnValueLocationMaps ?? {},
     }),
     glue: ownIfAny(
-      { SchemaReference, AdditionalLocations: AdditionalLocations?.length ? AdditionalLocations : undefined },
+      {
+        SchemaReference: SchemaReference && oneSpelling(SchemaReference),
+        AdditionalLocations: AdditionalLocations?.length ? AdditionalLocations : undefined,
+      },
       'AdditionalLocations',
       'SchemaReference',
     ),

@@ -31,7 +31,8 @@ function storageFields(storage: Storage): Wire<Glue.StorageDescriptor> {
   const skew = packSkew(storage.skew ?? { columns: [], values: [], locations: [] });
   return {
     ...carried<Glue.StorageDescriptor>(storage.glue, 'AdditionalLocations', 'SchemaReference'),
-    Columns: storage.columns.map(column),
+    // Glue gives a registered schema's columns along with the reference to it, and refuses a write that has both.
+    Columns: storage.glue?.SchemaReference ? [] : storage.columns.map(column),
     InputFormat: storage.inputFormat,
     OutputFormat: storage.outputFormat,
     Compressed: storage.compressed,
