@@ -3,6 +3,12 @@ import { backOff } from '../support/concurrency.js';
 import { hasCode, MetaferryError, messageOf } from '../support/errors.js';
 import type { ByteRange, Sink, Store } from './store.js';
 
+/** What the service says of a part, and wants to hear again at the upload's end. */
+export interface UploadedPart {
+  readonly tag: string;
+  readonly checksum?: string;
+}
+
 /** The calls of one bucket. Failures are MetaferryErrors; `storage` and `unreachable` ones may pass by themselves. */
 export interface Bucket {
   /** Such as `s3://lake`. */
@@ -15,9 +21,9 @@ export interface Bucket {
   /** An empty object. Says false if the key is taken. */
   putIfAbsent(key: string): Promise<boolean>;
   startUpload(key: string): Promise<string>;
-  /** Parts count from 1. Gives the part's tag. */
-  uploadPart(key: string, upload: string, part: number, bytes: Buffer): Promise<string>;
-  finishUpload(key: string, upload: string, tags: readonly string[]): Promise<void>;
+  /** Parts count from 1. */
+  uploadPart(key: string, upload: string, part: number, bytes: Buffer): Promise<UploadedPart>;
+  finishUpload(key: string, upload: string, parts: readonly UploadedPart[]): Promise<void>;
   abortUpload(key: string, upload: string): Promise<void>;
 }
 
@@ -90,7 +96,7 @@ export class ObjectStore implements Store {
   async create(path: string): Promise<Sink> {
     const bucket = this.#bucket;
     const key = this.#prefix + path;
-    const tags: string[] = [];
+    const parts: UploadedPart[] = [];
     let upload: string | undefined;
     let held: Uint8Array[] = [];
     let size = 0;
@@ -100,7 +106,7 @@ export class ObjectStore implements Store {
       upload = id;
       held = [];
       size = 0;
-      if (bytes.length > 0) tags.push(await retrying(() => bucket.uploadPart(key, id, tags.length + 1, bytes)));
+      if (bytes.length > 0) parts.push(await retrying(() => bucket.uploadPart(key, id, parts.length + 1, bytes)));
       return id;
     };
     return {
@@ -112,7 +118,7 @@ export class ObjectStore implements Store {
       async finish() {
         if (upload === undefined) return retrying(() => bucket.put(key, Buffer.concat(held)));
         const id = await sendPart();
-        await retrying(() => bucket.finishUpload(key, id, tags));
+        await retrying(() => bucket.finishUpload(key, id, parts));
       },
       async abandon() {
         if (upload !== undefined) await bucket.abortUpload(key, upload).catch(() => {});

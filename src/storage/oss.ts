@@ -81,12 +81,10 @@ export async function openOss(location: string, defaults: StoreDefaults): Promis
       ),
     startUpload: (key) => call('PutObject', key, async (client) => (await client.initMultipartUpload(key)).uploadId),
     uploadPart: (key, upload, part, bytes) =>
-      call(
-        'PutObject',
-        key,
-        async (client) => (await client.uploadPart(key, upload, part, bytes, 0, bytes.length)).etag,
-      ),
-    finishUpload: (key, upload, tags) =>
+      call('PutObject', key, async (client) => ({
+        tag: (await client.uploadPart(key, upload, part, bytes, 0, bytes.length)).etag,
+      })),
+    finishUpload: (key, upload, parts) =>
       call(
         'PutObject',
         key,
@@ -94,7 +92,7 @@ export async function openOss(location: string, defaults: StoreDefaults): Promis
           void (await client.completeMultipartUpload(
             key,
             upload,
-            tags.map((etag, index) => ({ number: index + 1, etag })),
+            parts.map(({ tag }, index) => ({ number: index + 1, etag: tag })),
           )),
       ),
     abortUpload: (key, upload) =>

@@ -6,6 +6,9 @@ import { networkError } from '../support/network-errors.js';
 import { type Bucket, ObjectStore } from './object-store.js';
 import type { Store } from './store.js';
 
+/** The SDK sends this checksum with each part, and S3 wants the upload's start and end to name the same. */
+const ChecksumAlgorithm = 'CRC32';
+
 export async function openS3(location: string): Promise<Store> {
   const [, name, path = '', query] = /^s3[an]?:\/\/([\w.-]+)(?:\/([^?]*))?(?:\?(.*))?$/is.exec(location) ?? [];
   if (name === undefined) {
@@ -68,22 +71,18 @@ function s3Bucket(client: s3.S3Client, Bucket: string): Bucket {
           [409, 412].includes(awsFault(error)?.status ?? 0) ? false : failure('PutObject', Key)(error),
       ),
     async startUpload(Key) {
-      return (
-        (await client.send(new s3.CreateMultipartUploadCommand({ Bucket, Key })).catch(failure('PutObject', Key)))
-          .UploadId ?? ''
-      );
+      const command = new s3.CreateMultipartUploadCommand({ Bucket, Key, ChecksumAlgorithm });
+      return (await client.send(command).catch(failure('PutObject', Key))).UploadId ?? '';
     },
     async uploadPart(Key, UploadId, PartNumber, Body) {
-      return (
-        (
-          await client
-            .send(new s3.UploadPartCommand({ Bucket, Key, UploadId, PartNumber, Body }))
-            .catch(failure('PutObject', Key))
-        ).ETag ?? ''
-      );
+      const command = new s3.UploadPartCommand({ Bucket, Key, UploadId, PartNumber, Body, ChecksumAlgorithm });
+      const { ETag = '', ChecksumCRC32 } = await client.send(command).catch(failure('PutObject', Key));
+      return { tag: ETag, checksum: ChecksumCRC32 };
     },
-    async finishUpload(Key, UploadId, tags) {
-      const MultipartUpload = { Parts: tags.map((ETag, index) => ({ ETag, PartNumber: index + 1 })) };
+    async finishUpload(Key, UploadId, parts) {
+      const MultipartUpload = {
+        Parts: parts.map(({ tag, checksum }, index) => ({ ETag: tag, ChecksumCRC32: checksum, PartNumber: index + 1 })),
+      };
       await client
         .send(new s3.CompleteMultipartUploadCommand({ Bucket, Key, UploadId, MultipartUpload }))
         .catch(failure('PutObject', Key));

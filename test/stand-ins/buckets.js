@@ -43,14 +43,27 @@ export async function startBuckets() {
     if (behaviour.isTurn('throttleEvery')) return refuse(503, 'SlowDown');
     if (query.has('list-type')) return send(200, list(bucket, query));
     if (query.has('uploads'))
-      return send(200, tag('InitiateMultipartUploadResult', tag('UploadId', uploads.push([]) - 1)));
+      return send(
+        200,
+        tag(
+          'InitiateMultipartUploadResult',
+          tag('UploadId', uploads.push(Object.assign([], { algorithm: headers['x-amz-checksum-algorithm'] })) - 1),
+        ),
+      );
     const parts = query.has('uploadId') ? uploads[query.get('uploadId')] : undefined;
     if (parts && method === 'PUT') {
-      parts[query.get('partNumber') - 1] = body;
-      return send(200, '', { etag: `"${query.get('partNumber')}"` });
+      const checksum = headers['x-amz-checksum-crc32'];
+      if (Boolean(checksum) !== (parts.algorithm === 'CRC32')) return refuse(400, 'InvalidRequest');
+      parts[query.get('partNumber') - 1] = Object.assign(body, { checksum });
+      return send(200, '', {
+        etag: `"${query.get('partNumber')}"`,
+        ...(checksum && { 'x-amz-checksum-crc32': checksum }),
+      });
     }
     if (parts && method === 'POST') {
       if (parts.slice(0, -1).some(({ length }) => length < SMALLEST_PART)) return refuse(400, 'EntityTooSmall');
+      if (parts.some(({ checksum }) => checksum && !String(body).includes(checksum)))
+        return refuse(400, 'InvalidRequest');
       objects.set(path, Buffer.concat(parts));
       return send(200, tag('CompleteMultipartUploadResult', ''));
     }
