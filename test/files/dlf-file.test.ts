@@ -94,8 +94,36 @@ test.each([
   ['blank lines first', (text) => `\n\n${text}`],
   ['padding, comments and CDATA', (text) => text.replace('a&amp;b', '\n <![CDATA[a&b]]> <!-- <value>c</value> -->')],
 ])("reads a cluster's XML with %s", async (_, save) =>
-  expect([...(await site(save(siteXml({ key: 'a&b' }))))]).toEqual([['key', 'a&b']]),
+  expect((await site(save(siteXml({ key: 'a&b' })))).get('key')).toBe('a&b'),
 );
+
+test('follows xi:include, in order, and names an included file that is missing or includes itself', async () => {
+  const folder = scratch();
+  const including = (href, inner = '') =>
+    siteXml({ kept: 'outer', replaced: 'outer' }).replace(
+      '</configuration>',
+      `<xi:include xmlns:xi="http://www.w3.org/2001/XInclude" href="${href}">${inner}</xi:include></configuration>`,
+    );
+  const read = (text) => {
+    writeFileSync(join(folder, 'site.xml'), text);
+    return readHadoopConfiguration([join(folder, 'site.xml')]);
+  };
+  writeFileSync(join(folder, 'inner.xml'), siteXml({ replaced: 'inner' }));
+  const fallback = '<xi:fallback><property><name>replaced</name><value>fallback</value></property></xi:fallback>';
+  const whole = await read(including('inner.xml', fallback));
+  expect([whole.get('kept'), whole.get('replaced')]).toEqual(['outer', 'inner']);
+  expect((await read(including('absent.xml', fallback))).get('replaced')).toBe('fallback');
+  await expect(read(including('absent.xml'))).rejects.toThrow('it includes absent.xml, which is no file here');
+  await expect(read(including('site.xml'))).rejects.toThrow('more than 20 files are included');
+});
+
+test('properties that refer to each other are resolved, but not without bound', async () => {
+  const refer = (name) => `\${${name}}`;
+  const properties = { host: 'one', uri: `thrift://${refer('host')}`, loop: refer('loop').repeat(100_000) };
+  const configuration = await site(siteXml(properties));
+  expect(configuration.get('uri')).toBe('thrift://one');
+  expect(configuration.get('loop')).toBe(properties.loop);
+});
 
 test.each([
   ['<!DOCTYPE c [<!ENTITY e SYSTEM "file:///etc/passwd">]><configuration/>', 'entities are not supported'],
