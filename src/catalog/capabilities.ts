@@ -73,6 +73,8 @@ export interface Capabilities {
   readonly altersWhatItStores?: boolean;
   /** Which tables `updateTable` can give another name or database. `external`: those whose folder Hive would not move. */
   readonly renames?: 'any' | 'external';
+  /** It can change a function's resources only by dropping the function and creating it again. */
+  readonly recreatesFunctions?: boolean;
   readonly keepsCreateTime: boolean;
   readonly gathersFileStatistics: boolean;
   /** A multiple of each of its batch sizes, so that all calls but a table's last are full. Default: 1,000. */

@@ -4,7 +4,7 @@ import type { CatalogFunction, Database } from '../model/objects.js';
 import { getParameter } from '../model/parameters.js';
 import { Fitter } from '../rewrite/fitter.js';
 import { nameCollision } from '../rewrite/name-map.js';
-import { compareText } from '../support/collections.js';
+import { compareText, deepEqual } from '../support/collections.js';
 import { sha256 } from '../support/sha256.js';
 import type { Change } from './changes.js';
 import type { DatabasePair } from './database-pairs.js';
@@ -132,5 +132,9 @@ function planFunction(
     return undefined;
   }
   if (differences.length > 0) listJars();
+  if (planning.capabilities.recreatesFunctions && !deepEqual(before.resources, after.resources)) {
+    const message = "it is dropped and created again, since the target's service cannot alter a function's jars";
+    notices.add('function', name, { type: 'warning', code: 'recreated', message });
+  }
   return { change: { ...change('update'), differences, adopted: !isOwned || undefined }, before, after };
 }

@@ -1,4 +1,5 @@
 // What only a real service shows: files, its own changes, locks, failover.
+
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
@@ -16,7 +17,7 @@ import {
   snapshotOf,
   tableNames,
 } from '../support/catalogs.js';
-import { catalog, database, numbers, partitioned, storage, table } from '../support/objects.js';
+import { catalog, database, numbers, partitioned, storage, table, udf } from '../support/objects.js';
 import { cuttingProxy, meddlingProxy } from '../support/proxy.js';
 import { RICH } from '../support/rich-catalog.js';
 import {
@@ -145,6 +146,13 @@ describe.each(['2.3', '3.1', '4.0'])('Hive %s', (version) => {
       storage: { columns: storage().columns },
       partitions: [{ values: ['1'] }],
     });
+  });
+
+  test('a function whose jar changes is made anew, and the plan says so', async () => {
+    const withJar = (uri) => catalog(udf('shop.mask', { resources: [{ type: 'JAR', uri }] }));
+    await sync(withJar('oss://udfs/mask-1.jar'));
+    expect(notices(await sync(withJar('oss://udfs/mask-2.jar')), 'warning')).toEqual(['warning recreated shop.mask']);
+    expect((await readAll(live.address)).functions).toMatchObject(withJar('oss://udfs/mask-2.jar').functions);
   });
 
   test('a hive-site.xml is an address, and a server that is down is passed over', async () => {

@@ -71,6 +71,7 @@ export async function openThrift(text: string, options: OpenOptions): Promise<Wr
     altersWhatItStores: true,
     // Before Hive 4, an external table's rename leaves its partitions' statistics under the old name.
     renames: client.generation > 3 ? 'external' : undefined,
+    recreatesFunctions: true,
     keepsCreateTime: false,
     gathersFileStatistics: true,
     pagesInFlight: 1,
