@@ -31,6 +31,8 @@ export async function openS3(location: string): Promise<Store> {
     followRegionRedirects: true,
     forcePathStyle,
     maxAttempts: 1,
+    // Some stores give an upload in parts a checksum that the SDK takes for the whole object's. Our files carry their own.
+    responseChecksumValidation: 'WHEN_REQUIRED',
   });
   return new ObjectStore(s3Bucket(client, name), path);
 }
