@@ -50,6 +50,12 @@ export class Session {
     return !characters || /^[ -~]*$/.test(text) || [...text].every(characters.holds);
   }
 
+  /** True only where the column has exactly this value. Never true past ASCII, whose bytes depend on the character set. */
+  surelyHolds(column: string, text: string | undefined): Sql {
+    if (text === undefined) return sql`${named(column)} IS NULL`;
+    return /^[\x01-\x7f]*$/.test(text) ? sql`${this.metastore.driver.exact(named(column))} = ${text}` : sql`1 = 0`;
+  }
+
   /** The caller states the types of the columns that it selects. */
   query<R extends Row>(statement: Sql): Promise<R[]> {
     return this.#connection.query(statement.render(this.#rendering)) as Promise<R[]>;

@@ -4,7 +4,11 @@ import type { CatalogFunction, Column, Database, Parameters, Partition, Storage,
 import { packSkew } from '../../model/skew-packing.js';
 import { compareText, getOrCreate } from '../../support/collections.js';
 
+import { JsonBytes } from '../../support/json-bytes.js';
+
 const json = JSON.stringify;
+/** Bytes of a partition's values, parameters and location. */
+const USUAL_OWN_SIZE = 500;
 
 function time(seconds: number | undefined): string | undefined {
   return seconds === undefined ? undefined : `${seconds}000`;
@@ -90,61 +94,55 @@ export function encodeTable(table: Table): string {
   return `${json({ type: 'table', database: table.database, item })}\n`;
 }
 
-const NEEDS_ESCAPE = /["\\\x00-\x1f\ud800-\udfff]/;
-
-/** As `JSON.stringify` would give it, which takes several times as long for short text. */
-function quoted(text: string): string {
-  return NEEDS_ESCAPE.test(text) ? json(text) : `"${text}"`;
-}
-
-function parametersText(parameters: Parameters): string {
-  let text = '';
-  for (const key of Object.keys(sorted(parameters))) {
-    text += `${text && ','}${quoted(key)}:${quoted(parameters[key] as string)}`;
-  }
-  return `{${text}}`;
-}
-
 /** A function for the partitions of one table. Most of a line is its storage, which is encoded once. */
 export function partitionEncoder({ database, name }: Table): (partitions: readonly Partition[]) => Buffer {
-  const start = `{"type":"partition","database":${json(database)},"table":${json(name)},"item":{"namespaceName":${json(database)},"tableName":${json(name)},`;
+  const start = Buffer.from(
+    `{"type":"partition","database":${json(database)},"table":${json(name)},"item":{"namespaceName":${json(database)},"tableName":${json(name)},"values":[`,
+  );
   const endings = new WeakMap<Storage, Buffer>();
-  const endingWithoutStorage = Buffer.from('}}\n');
-  const beginning = ({
-    values,
-    location,
-    storage,
-    parameters,
-    createTime,
-    lastAccessTime,
-    statistics,
-    glue,
-  }: Partition): string => {
-    let text = `${start}"values":[${values.map(quoted).join()}]`;
-    if (createTime !== undefined) text += `,"creationTime":"${time(createTime)}"`;
-    if (lastAccessTime !== undefined) text += `,"lastAccessTime":"${time(lastAccessTime)}"`;
-    text += `,"parameters":${parametersText(parameters)}`;
-    if (statistics?.length) text += `,"statistics":${json(statistics)}`;
-    if (glue !== undefined) text += `,"glue":${json(glue)}`;
-    if (storage === undefined) return text;
-    return `${text},"storageDescriptor":{${location === undefined ? '' : `"location":${quoted(location)},`}`;
-  };
-  const ending = ({ storage }: Partition): Buffer =>
-    storage
-      ? getOrCreate(endings, storage, () => Buffer.from(`${json(storageFields(storage)).slice(1)}}}\n`))
-      : endingWithoutStorage;
+  const ending = (storage: Storage): Buffer =>
+    getOrCreate(endings, storage, () => Buffer.from(`${json(storageFields(storage)).slice(1)}}}\n`));
   return (partitions) => {
-    const pieces = partitions.map((partition) => [beginning(partition), ending(partition)] as const);
-    // A UTF-16 unit takes at most three bytes.
-    const bytes = Buffer.allocUnsafe(pieces.reduce((size, [text, rest]) => size + text.length * 3 + rest.length, 0));
-    let size = 0;
-    for (const [text, rest] of pieces) {
-      size += bytes.write(text, size);
-      bytes.set(rest, size);
-      size += rest.length;
+    const usual = partitions[0]?.storage;
+    const out = new JsonBytes(partitions.length * (start.length + USUAL_OWN_SIZE + (usual ? ending(usual).length : 0)));
+    for (const partition of partitions) {
+      const { location, storage } = partition;
+      writeOwnFields(out.encoded(start), partition);
+      if (storage === undefined) {
+        out.syntax('}}\n');
+        continue;
+      }
+      out.syntax(',"storageDescriptor":{');
+      if (location !== undefined) out.syntax('"location":').text(location).syntax(',');
+      out.encoded(ending(storage));
     }
-    return bytes.subarray(0, size);
+    return out.finish();
   };
+}
+
+function writeOwnFields(out: JsonBytes, partition: Partition): void {
+  const { createTime, lastAccessTime, parameters, statistics, glue } = partition;
+  let comma = '';
+  for (const value of partition.values) {
+    out.syntax(comma).text(value);
+    comma = ',';
+  }
+  out.syntax(']');
+  if (createTime !== undefined) out.syntax(',"creationTime":"').syntax(String(createTime)).syntax('000"');
+  if (lastAccessTime !== undefined) out.syntax(',"lastAccessTime":"').syntax(String(lastAccessTime)).syntax('000"');
+  out.syntax(',"parameters":{');
+  comma = '';
+  for (const key in sorted(parameters)) {
+    out
+      .syntax(comma)
+      .text(key)
+      .syntax(':')
+      .text(parameters[key] as string);
+    comma = ',';
+  }
+  out.syntax('}');
+  if (statistics?.length) out.syntax(',"statistics":').value(statistics);
+  if (glue !== undefined) out.syntax(',"glue":').value(glue);
 }
 
 export function encodeFunction(definition: CatalogFunction): string {

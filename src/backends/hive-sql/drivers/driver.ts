@@ -45,6 +45,8 @@ export interface Driver {
   literal(value: Value): string;
   /** A binary column as hexadecimal text. */
   hexOf(column: Sql): Sql;
+  /** A text column in a form that equals only the very same text, whatever its collation. */
+  exact(column: Sql): Sql;
   /** Selects the engine's name and version. */
   readonly versionQuery: Sql;
   connect(): Promise<Connection>;

@@ -40,6 +40,7 @@ export function mysqlDriver(address: ServerAddress): Driver {
     hasRowLocks: true,
     literal,
     hexOf: (column) => sql`HEX(${column})`,
+    exact: (column) => sql`CAST(${column} AS BINARY)`,
     versionQuery: sql`SELECT CONCAT(CASE WHEN VERSION() LIKE '%MariaDB%' THEN 'MariaDB ' ELSE 'MySQL ' END, SUBSTRING_INDEX(VERSION(), '-', 1))`,
     connect: () => connectToAny(address, (host, tls) => MysqlConnection.open(address, host, tls)),
   };

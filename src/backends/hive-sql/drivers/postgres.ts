@@ -48,6 +48,7 @@ export function postgresDriver(address: ServerAddress): Driver {
     hasRowLocks: true,
     literal,
     hexOf: (column) => sql`encode(${column}, 'hex')`,
+    exact: (column) => sql`CAST(${column} AS text) COLLATE pg_catalog.default`,
     versionQuery: sql`SELECT 'PostgreSQL ' || split_part(current_setting('server_version'), ' ', 1)`,
     connect: () => connectToAny(address, (host, tls) => PostgresConnection.open(address, host, tls)),
   };

@@ -21,6 +21,7 @@ export function sqliteDriver(path: string): Driver {
     hasRowLocks: false,
     literal,
     hexOf: (column) => sql`hex(${column})`,
+    exact: (column) => column,
     versionQuery: sql`SELECT 'SQLite ' || sqlite_version()`,
     connect: async () => new SqliteConnection(path),
   };

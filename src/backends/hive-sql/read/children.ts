@@ -21,14 +21,14 @@ export async function loadParameters(
   const rows = await session.query<[number, string, string | null]>(
     sql`SELECT ${named(id)}, "PARAM_KEY", "PARAM_VALUE" FROM ${named(table)} WHERE ${among(id, ids)}`,
   );
+  let lastOwner: number | undefined;
+  let parameters: Record<string, string> = {};
   for (const [owner, key, value] of rows) {
-    if (value !== null) {
-      setParameter(
-        getOrCreate(byOwner, owner, () => ({})),
-        key,
-        value,
-      );
-    }
+    if (value === null) continue;
+    // An owner's rows mostly come together.
+    if (owner !== lastOwner) parameters = getOrCreate(byOwner, owner, () => ({}));
+    lastOwner = owner;
+    setParameter(parameters, key, value);
   }
   return byOwner;
 }

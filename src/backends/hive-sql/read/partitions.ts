@@ -13,25 +13,19 @@ import type { Session } from '../session.js';
 import { among, type Sql, sql } from '../sql.js';
 import { loadLists, loadParameters, NO_PARAMETERS, textOf } from './children.js';
 import type { Stored } from './databases.js';
-import { STORAGE_JOINS, StorageLoader, type StorageRow, storageColumns } from './storages.js';
+import { StorageLoader } from './storages.js';
 
-type PartitionRow = [...StorageRow, id: number, name: string | null, created: number, accessed: number];
+type PartitionRow = [id: number, name: string | null, sdId: number | null, created: number, accessed: number];
 
 const PARTITIONS_PER_PAGE = 1000;
 
 /** No index orders a table's partitions by id in every schema, so for a large table all the ids are read first: 8 bytes each. */
 export async function* loadAllPartitions(session: Session, table: Stored<Table>): AsyncIterable<Partition[]> {
-  const storages = new StorageLoader(session);
-  const few = await selectRows(session, sql`o."TBL_ID" = ${table.id} LIMIT ${PARTITIONS_PER_PAGE + 1}`);
+  const storages = new StorageLoader(session, table.object.storage);
+  const few = await selectRows(session, sql`"TBL_ID" = ${table.id} LIMIT ${PARTITIONS_PER_PAGE + 1}`);
   if (few.length <= PARTITIONS_PER_PAGE) {
-    if (few.length > 0) {
-      yield await completeRows(
-        session,
-        table,
-        few.sort((a, b) => a[11] - b[11]),
-        storages,
-      );
-    }
+    few.sort(([a], [b]) => a - b);
+    if (few.length > 0) yield await completeRows(session, table, few, storages);
     return;
   }
   const ids = Float64Array.from(
@@ -46,15 +40,14 @@ export async function loadPartitions(
   session: Session,
   table: Stored<Table>,
   ids: readonly number[],
-  storages = new StorageLoader(session),
+  storages = new StorageLoader(session, table.object.storage),
 ): Promise<Partition[]> {
-  return completeRows(session, table, await selectRows(session, among('o.PART_ID', ids)), storages);
+  return completeRows(session, table, await selectRows(session, among('PART_ID', ids)), storages);
 }
 
 function selectRows(session: Session, condition: Sql): Promise<PartitionRow[]> {
   return session.query<PartitionRow>(
-    sql`SELECT ${storageColumns(session)}, o."PART_ID", o."PART_NAME", o."CREATE_TIME", o."LAST_ACCESS_TIME"
-        FROM "PARTITIONS" o ${STORAGE_JOINS} WHERE ${condition}`,
+    sql`SELECT "PART_ID", "PART_NAME", "SD_ID", "CREATE_TIME", "LAST_ACCESS_TIME" FROM "PARTITIONS" WHERE ${condition}`,
   );
 }
 
@@ -64,27 +57,23 @@ async function completeRows(
   rows: readonly PartitionRow[],
   storageLoader: StorageLoader,
 ): Promise<Partition[]> {
-  const [storages, parameters, values] = await allFinished([
-    storageLoader.load(rows),
-    loadParameters(
-      session,
-      'PARTITION_PARAMS',
-      rows.map((row) => row[11]),
-    ),
-    loadValues(
-      session,
-      table,
-      rows.map((row) => [row[11], row[12] ?? '']),
-    ),
+  const ids = rows.map(([id]) => id);
+  const [descriptors, parameters, values] = await allFinished([
+    storageLoader.load(rows.map(([, , sdId]) => sdId)),
+    loadParameters(session, 'PARTITION_PARAMS', ids),
+    loadValues(session, table, rows),
   ]);
-  return rows.map((row, index) => ({
-    values: values[index] ?? [],
-    location: row[3] ?? undefined,
-    storage: storages[index],
-    parameters: parameters.get(row[11]) ?? NO_PARAMETERS,
-    createTime: timeOf(row[13]),
-    lastAccessTime: timeOf(row[14]),
-  }));
+  return rows.map(([id, , sdId, created, accessed], index) => {
+    const descriptor = descriptors.get(sdId);
+    return {
+      values: values[index] ?? [],
+      location: descriptor?.location,
+      storage: descriptor?.storage,
+      parameters: parameters.get(id) ?? NO_PARAMETERS,
+      createTime: timeOf(created),
+      lastAccessTime: timeOf(accessed),
+    };
+  });
 }
 
 /**
@@ -94,15 +83,16 @@ async function completeRows(
 async function loadValues(
   session: Session,
   { id: tableId, object: table }: Stored<Table>,
-  partitions: readonly (readonly [id: number, name: string, ...unknown[]])[],
+  partitions: readonly (readonly [id: number, name: string | null, ...unknown[]])[],
 ): Promise<string[][]> {
   const keys = table.partitionKeys;
   const spelt = partitions.map(([, name]) =>
-    name.includes(DEFAULT_PARTITION) ? undefined : valuesInPartitionName(keys, name),
+    name === null || name.includes(DEFAULT_PARTITION) ? undefined : valuesInPartitionName(keys, name),
   );
   const unsure = partitions.filter((_, index) => spelt[index] === undefined).map(([id]) => id);
   const stored = await loadLists(session, 'PARTITION_KEY_VALS', unsure, textOf);
-  return partitions.map(([id, name], index) => {
+  return partitions.map(([id, storedName], index) => {
+    const name = storedName ?? '';
     const values = spelt[index] ?? stored.get(id) ?? [];
     if (spelt[index] === undefined && partitionName(keys, values) !== name) {
       const names = getOrCreate(session.metastore.irregularNames, tableId, () => {

@@ -1,81 +1,85 @@
 import { StorageSharer, skewOf } from '../../../model/normalize.js';
-import type { Column, Serde, Skew, Storage } from '../../../model/objects.js';
+import type { Column, Skew, Storage } from '../../../model/objects.js';
 import { groupBy } from '../../../support/collections.js';
 import { allFinished } from '../../../support/concurrency.js';
 import type { Session } from '../session.js';
-import { among, joined, named, type Sql, sql } from '../sql.js';
+import { among, joined, named, sql } from '../sql.js';
 import { columnOf, loadLists, loadParameters, NO_PARAMETERS, textOf } from './children.js';
+import { loadSerdes } from './serdes.js';
 
 type Text = string | null;
 
-/** What `storageColumns` selects. It comes first in the row of a table or a partition. */
-export type StorageRow = readonly [
-  sdId: number | null,
+type DescriptorRow = [
+  id: number,
   cdId: number | null,
   serdeId: number | null,
   location: Text,
+  bucketCount: number,
   inputFormat: Text,
   outputFormat: Text,
-  bucketCount: number,
   flags: number,
-  serdeName: Text,
-  library: Text,
-  hasSerdeDetails: number,
 ];
 
-type AnyRow = readonly [...StorageRow, ...unknown[]];
+/** What a table or a partition has from its row in `SDS`. */
+export interface Descriptor {
+  readonly cdId: number | null;
+  readonly location: string | undefined;
+  readonly storage: Storage;
+}
 
 /** Most descriptors have no rows in these. */
 const RARE_TABLES = ['SD_PARAMS', 'BUCKETING_COLS', 'SORT_COLS', 'SKEWED_COL_NAMES'] as const;
 type RareTable = (typeof RARE_TABLES)[number];
 
-const SERDE_DETAILS = ['DESCRIPTION', 'SERIALIZER_CLASS', 'DESERIALIZER_CLASS', 'SERDE_TYPE'];
 const COMPRESSED = 1;
 const SUBDIRECTORIES = 2;
+const USUAL_FORMATS = 4;
 const NONE: readonly never[] = [];
 const MOST_COLUMN_LISTS_KEPT = 1000;
 
-export function storageColumns(session: Session): Sql {
-  const hasDetails = session.has('SERDES', 'SERDE_TYPE')
-    ? sql`CASE WHEN COALESCE(r."DESCRIPTION", r."SERIALIZER_CLASS", r."DESERIALIZER_CLASS") IS NOT NULL OR r."SERDE_TYPE" > 0 THEN 1 ELSE 0 END`
-    : sql`0`;
-  return sql`s."SD_ID", s."CD_ID", s."SERDE_ID", s."LOCATION", s."INPUT_FORMAT", s."OUTPUT_FORMAT", s."NUM_BUCKETS",
-    CASE WHEN s."IS_COMPRESSED" THEN ${COMPRESSED} ELSE 0 END + CASE WHEN s."IS_STOREDASSUBDIRECTORIES" THEN ${SUBDIRECTORIES} ELSE 0 END,
-    r."NAME", r."SLIB", ${hasDetails}`;
-}
-
-/** For an owner aliased `o`. */
-export const STORAGE_JOINS = sql`LEFT JOIN "SDS" s ON s."SD_ID" = o."SD_ID" LEFT JOIN "SERDES" r ON r."SERDE_ID" = s."SERDE_ID"`;
-
-/** Builds the storages of page after page of rows. Equal ones come out as one object. */
+/**
+ * Loads descriptors page after page. Equal storages come out as one object.
+ * Each of the metastore's tables is read alone: where ids come in runs, that takes the server half the time of a join.
+ */
 export class StorageLoader {
   readonly #session: Session;
+  readonly #usual: Storage | undefined;
   readonly #sharer = new StorageSharer();
   #columnLists = new Map<number, readonly Column[]>();
 
-  constructor(session: Session) {
+  /** The server does not send formats that are those of `usual`. */
+  constructor(session: Session, usual?: Storage) {
     this.#session = session;
+    this.#usual = usual;
   }
 
-  /** In the order of the rows. */
-  async load(rows: readonly AnyRow[]): Promise<(Storage | undefined)[]> {
+  /** By id. */
+  async load(possibleIds: readonly (number | null)[]): Promise<Map<number | null, Descriptor>> {
     const session = this.#session;
-    const idsIn = (index: 0 | 1 | 2, some = rows): number[] =>
-      some.map((row) => row[index]).filter((id) => id !== null);
-    const sdIds = idsIn(0);
-    const [columns, serdeParameters, details, used] = await allFinished([
-      this.#columns(idsIn(1)),
-      loadParameters(session, 'SERDE_PARAMS', idsIn(2)),
-      this.#serdeDetails(
-        idsIn(
-          2,
-          rows.filter((row) => row[10]),
-        ),
+    const descriptors = new Map<number | null, Descriptor>();
+    const sdIds = possibleIds.filter((id) => id !== null);
+    if (sdIds.length === 0) return descriptors;
+    const usual = this.#usual;
+    const isUsual = sql`${session.surelyHolds('INPUT_FORMAT', usual?.inputFormat)} AND ${session.surelyHolds('OUTPUT_FORMAT', usual?.outputFormat)}`;
+    const [rows, used] = await allFinished([
+      session.query<DescriptorRow>(
+        sql`SELECT "SD_ID", "CD_ID", "SERDE_ID", "LOCATION", "NUM_BUCKETS",
+              CASE WHEN ${isUsual} THEN NULL ELSE "INPUT_FORMAT" END AS input,
+              CASE WHEN ${isUsual} THEN NULL ELSE "OUTPUT_FORMAT" END AS output,
+              CASE WHEN "IS_COMPRESSED" THEN ${COMPRESSED} ELSE 0 END
+              + CASE WHEN "IS_STOREDASSUBDIRECTORIES" THEN ${SUBDIRECTORIES} ELSE 0 END
+              + CASE WHEN ${isUsual} THEN ${USUAL_FORMATS} ELSE 0 END AS flags
+            FROM "SDS" WHERE ${among('SD_ID', sdIds)}`,
       ),
       this.#usedTables(sdIds),
     ]);
     const idsFor = (table: RareTable): number[] => (used.includes(table) ? sdIds : []);
-    const [parameters, buckets, sorts, skews] = await allFinished([
+    const [columns, serdeOf, parameters, buckets, sorts, skews] = await allFinished([
+      this.#columns(rows.map(([, cdId]) => cdId).filter((id) => id !== null)),
+      loadSerdes(
+        session,
+        rows.map(([, , serdeId]) => serdeId).filter((id) => id !== null),
+      ),
       loadParameters(session, 'SD_PARAMS', idsFor('SD_PARAMS')),
       loadLists(session, 'BUCKETING_COLS', idsFor('BUCKETING_COLS'), textOf),
       loadLists(session, 'SORT_COLS', idsFor('SORT_COLS'), (name: Text, order: number) => ({
@@ -84,36 +88,23 @@ export class StorageLoader {
       })),
       this.#skews(idsFor('SKEWED_COL_NAMES')),
     ]);
-    const build = ([
-      sdId,
-      cdId,
-      serdeId,
-      ,
-      inputFormat,
-      outputFormat,
-      bucketCount,
-      flags,
-      name,
-      library,
-    ]: AnyRow): Storage => ({
-      columns: columns.get(cdId ?? -1) ?? NONE,
-      inputFormat: inputFormat ?? undefined,
-      outputFormat: outputFormat ?? undefined,
-      compressed: (flags & COMPRESSED) !== 0,
-      storedAsSubDirectories: (flags & SUBDIRECTORIES) !== 0,
-      bucketCount,
-      bucketColumns: buckets.get(sdId ?? -1) ?? NONE,
-      sortColumns: sorts.get(sdId ?? -1) ?? NONE,
-      serde: {
-        name: name ?? undefined,
-        library: library ?? undefined,
-        parameters: serdeParameters.get(serdeId ?? -1) ?? NO_PARAMETERS,
-        details: details.get(serdeId ?? -1),
-      },
-      parameters: parameters.get(sdId ?? -1) ?? NO_PARAMETERS,
-      skew: skews.get(sdId ?? -1),
-    });
-    return rows.map((row) => (row[0] === null ? undefined : this.#sharer.share(build(row))));
+    for (const [id, cdId, serdeId, location, bucketCount, inputFormat, outputFormat, flags] of rows) {
+      const storage = this.#sharer.share({
+        columns: columns.get(cdId ?? -1) ?? NONE,
+        inputFormat: flags & USUAL_FORMATS ? usual?.inputFormat : (inputFormat ?? undefined),
+        outputFormat: flags & USUAL_FORMATS ? usual?.outputFormat : (outputFormat ?? undefined),
+        compressed: (flags & COMPRESSED) !== 0,
+        storedAsSubDirectories: (flags & SUBDIRECTORIES) !== 0,
+        bucketCount,
+        bucketColumns: buckets.get(id) ?? NONE,
+        sortColumns: sorts.get(id) ?? NONE,
+        serde: serdeOf(serdeId),
+        parameters: parameters.get(id) ?? NO_PARAMETERS,
+        skew: skews.get(id),
+      });
+      descriptors.set(id, { cdId, location: location ?? undefined, storage });
+    }
+    return descriptors;
   }
 
   /** One query that saves up to four. */
@@ -157,24 +148,5 @@ export class StorageLoader {
         })),
       );
     return new Map(sdIds.map((sdId) => [sdId, skew(sdId)]));
-  }
-
-  async #serdeDetails(serdeIds: readonly number[]): Promise<Map<number, Serde['details']>> {
-    if (serdeIds.length === 0) return new Map();
-    const columns = SERDE_DETAILS.map((column) => this.#session.optional('SERDES', 'r', column));
-    const rows = await this.#session.query<[number, Text, Text, Text, number | null]>(
-      sql`SELECT "SERDE_ID", ${joined(columns, ', ')} FROM "SERDES" r WHERE ${among('SERDE_ID', serdeIds)}`,
-    );
-    return new Map(
-      rows.map(([id, description, serializer, deserializer, type]) => [
-        id,
-        {
-          description: description ?? undefined,
-          serializerClass: serializer ?? undefined,
-          deserializerClass: deserializer ?? undefined,
-          type: type || undefined,
-        },
-      ]),
-    );
   }
 }

@@ -6,12 +6,12 @@ import type { Session } from '../session.js';
 import { among, sql } from '../sql.js';
 import { columnOf, loadLists, loadParameters, NO_PARAMETERS } from './children.js';
 import type { Stored } from './databases.js';
-import { STORAGE_JOINS, StorageLoader, type StorageRow, storageColumns } from './storages.js';
+import { StorageLoader } from './storages.js';
 
 type Text = string | null;
 type TableRow = [
-  ...StorageRow,
   id: number,
+  sdId: number | null,
   name: string,
   type: Text,
   owner: Text,
@@ -54,41 +54,19 @@ export async function loadTables(session: Session, database: string, ids: readon
     : sql`0`;
   const [rows, parameters, keys, constraints] = await allFinished([
     session.query<TableRow>(
-      sql`SELECT ${storageColumns(session)}, o."TBL_ID", o."TBL_NAME", o."TBL_TYPE", o."OWNER",
+      sql`SELECT o."TBL_ID", o."SD_ID", o."TBL_NAME", o."TBL_TYPE", o."OWNER",
             ${session.optional('TBLS', 'o', 'OWNER_TYPE')}, o."CREATE_TIME", o."LAST_ACCESS_TIME", o."RETENTION",
             o."VIEW_ORIGINAL_TEXT", o."VIEW_EXPANDED_TEXT", ${rewrite}
-          FROM "TBLS" o ${STORAGE_JOINS} WHERE ${among('o.TBL_ID', ids)}`,
+          FROM "TBLS" o WHERE ${among('o.TBL_ID', ids)}`,
     ),
     loadParameters(session, 'TABLE_PARAMS', ids),
     loadLists(session, 'PARTITION_KEYS', ids, columnOf),
     loadConstraints(session, ids),
   ]);
-  const storages = await new StorageLoader(session).load(rows);
-  return rows.map((row, index) => {
-    const [
-      sdId,
-      cdId,
-      ,
-      location,
-      ,
-      ,
-      ,
-      ,
-      ,
-      ,
-      ,
-      id,
-      name,
-      type,
-      owner,
-      ownerType,
-      created,
-      accessed,
-      retention,
-      original,
-      expanded,
-      rewrites,
-    ] = row;
+  const descriptors = await new StorageLoader(session).load(rows.map(([, sdId]) => sdId));
+  return rows.map((row) => {
+    const [id, sdId, name, type, owner, ownerType, created, accessed, retention, original, expanded, rewrites] = row;
+    const descriptor = descriptors.get(sdId);
     const object: Table = {
       database,
       name,
@@ -98,8 +76,8 @@ export async function loadTables(session: Session, database: string, ids: readon
       createTime: timeOf(created),
       lastAccessTime: timeOf(accessed),
       retention,
-      location: location ?? undefined,
-      storage: storages[index],
+      location: descriptor?.location,
+      storage: descriptor?.storage,
       partitionKeys: keys.get(id) ?? [],
       parameters: parameters.get(id) ?? NO_PARAMETERS,
       viewOriginalText: original ?? undefined,
@@ -107,6 +85,6 @@ export async function loadTables(session: Session, database: string, ids: readon
       rewriteEnabled: rewrites ? true : undefined,
       constraints: constraints.get(id) ?? [],
     };
-    return { id, sdId, cdId, object };
+    return { id, sdId: descriptor ? sdId : null, cdId: descriptor?.cdId ?? null, object };
   });
 }
