@@ -44,6 +44,12 @@ export class JsonBytes {
     return this;
   }
 
+  /** Overwrites what `finish` gave. */
+  clear(): this {
+    this.#size = 0;
+    return this;
+  }
+
   finish(): Buffer {
     return this.#bytes.subarray(0, this.#size);
   }

@@ -1,6 +1,9 @@
+import type { IncomingMessage } from 'node:http';
+import { json } from 'node:stream/consumers';
 import type OpenApi from '@alicloud/openapi-core';
 import type { OpenOptions } from '../../catalog/catalog.js';
 import { type AccessKey, alibabaKeys, requireCommonJs } from '../../cloud/alibaba.js';
+import { requestBody } from '../../cloud/request-body.js';
 import { transportError } from '../../cloud/transport-errors.js';
 import { isRecord } from '../../support/collections.js';
 import { backOff } from '../../support/concurrency.js';
@@ -75,19 +78,22 @@ export class DlfClient {
       protocol: 'HTTPS',
       authType: 'AK',
       style: 'ROA',
-      reqBodyType: 'json',
-      bodyType: 'json',
+      // The same request as for `json`, without the copies that the client makes of a text.
+      reqBodyType: 'byte',
+      bodyType: 'binary',
     });
     const hasBody = method === 'POST' || method === 'PUT';
-    const request = new OpenApiRequest({
-      headers: {},
-      ...(hasBody ? { body: JSON.stringify(input) } : { query: asQuery(input) }),
-    });
+    const request = new OpenApiRequest(
+      hasBody
+        ? { headers: { 'content-type': 'application/json; charset=utf-8' }, body: requestBody(input) }
+        : { headers: {}, query: asQuery(input) },
+    );
     const client = this.#clientFor(await this.#keys());
     try {
       const { body, statusCode } = await client.callApi(params, request, {} as Parameters<GenericClient['callApi']>[2]);
-      if (!isRecord(body)) throw new SyntaxError();
-      return { reply: body, status: Number(statusCode) };
+      const reply = await readReply(body as IncomingMessage);
+      if (!isRecord(reply)) throw new SyntaxError();
+      return { reply, status: Number(statusCode) };
     } catch (error) {
       const { data, statusCode } = error as { data?: unknown; statusCode?: number };
       if (isRecord(data) && statusCode !== undefined) return { reply: data, status: statusCode };
@@ -109,6 +115,14 @@ export class DlfClient {
       }),
     );
   }
+}
+
+/** The client never stops a call's timer, which would keep the whole request in memory until it ran out. */
+async function readReply(response: IncomingMessage): Promise<unknown> {
+  const { socket } = response;
+  const key = Object.getOwnPropertySymbols(socket).find(({ description }) => description === 'TIMER::READ_TIMER');
+  const timer = key && (Reflect.get(socket, key) as NodeJS.Timeout | undefined);
+  return json(response).finally(() => clearTimeout(timer));
 }
 
 function asQuery(input: Readonly<Record<string, unknown>>): Record<string, string> {

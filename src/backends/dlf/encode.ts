@@ -1,3 +1,4 @@
+import { encodedOnce } from '../../cloud/request-body.js';
 import type { CatalogFunction, Column, Database, Partition, Storage, Table } from '../../model/objects.js';
 import { getOrCreate } from '../../support/collections.js';
 import type { WireColumn, WireDatabase, WireFunction, WirePartition, WireStorage, WireTable } from './wire.js';
@@ -31,7 +32,7 @@ function storageFields({ serde, skew, ...storage }: Storage): WireStorage {
 }
 
 function descriptor({ storage, location }: Table | Partition): WireStorage | undefined {
-  return storage && { ...getOrCreate(encoded, storage, () => storageFields(storage)), Location: location };
+  return storage && { ...getOrCreate(encoded, storage, () => encodedOnce(storageFields(storage))), Location: location };
 }
 
 export function databaseInput({

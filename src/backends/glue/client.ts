@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import * as sdk from '@aws-sdk/client-glue';
 import { awsClientSettings } from '../../cloud/aws.js';
+import { requestBody } from '../../cloud/request-body.js';
 import { isRecord } from '../../support/collections.js';
 import { parseExactly, stringifyExactly } from '../../support/exact-json.js';
 import { Limiter, type LimiterOptions } from '../../support/limiter.js';
@@ -73,13 +74,12 @@ export class GlueClient {
   async #send(action: Action, input: object): Promise<unknown> {
     // biome-ignore lint/performance/noDynamicNamespaceImportAccess: nothing is bundled, and all commands are alike here.
     const command = new (sdk[`${action}Command`] as typeof sdk.GetDatabasesCommand)({});
-    const [stringify, parse] = action.includes('Statistics')
-      ? [stringifyExactly, parseExactly]
-      : [JSON.stringify, JSON.parse];
+    const hasLongNumbers = action.includes('Statistics');
+    const parse = hasLongNumbers ? parseExactly : JSON.parse;
     let reply = '';
     command.middlewareStack.add(
       (next) => (args) => {
-        (args.request as Message).body = Buffer.from(stringify(input));
+        (args.request as Message).body = hasLongNumbers ? Buffer.from(stringifyExactly(input)) : requestBody(input);
         return next(args);
       },
       { step: 'build', priority: 'high' },

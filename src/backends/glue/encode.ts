@@ -1,5 +1,6 @@
 // Objects arrive here already fitted to `GLUE_CAPABILITIES`.
 import type * as Glue from '@aws-sdk/client-glue';
+import { encodedOnce } from '../../cloud/request-body.js';
 import type {
   CatalogFunction,
   Column,
@@ -51,7 +52,7 @@ function storageFields(storage: Storage): Wire<Glue.StorageDescriptor> {
 }
 
 function descriptor({ storage, location }: Table | Partition): Wire<Glue.StorageDescriptor> | undefined {
-  return storage && { ...getOrCreate(encoded, storage, () => storageFields(storage)), Location: location };
+  return storage && { ...getOrCreate(encoded, storage, () => encodedOnce(storageFields(storage))), Location: location };
 }
 
 export function databaseInput({ name, description, location, parameters, glue }: Database): Wire<Glue.DatabaseInput> {
