@@ -115,6 +115,28 @@ describe.each(['2.3', '3.1', '4.0'])('Hive %s', (version) => {
       });
     });
 
+  if (version === '4.0')
+    test('the plan says that the server will make a managed table an external one that purges', async () => {
+      const objects = catalog(table('shop.carts', { type: 'MANAGED_TABLE' }));
+      expect((await sync(objects, '--keep-managed')).notices).toMatchObject([
+        { message: expect.stringContaining('purges its files') },
+      ]);
+      expect((await readTable(live.address, 'shop.carts')).parameters).toMatchObject({
+        'external.table.purge': 'TRUE',
+      });
+      expect(changes(await sync(objects, '--keep-managed'))).toEqual([]);
+    });
+
+  test('a call that the server does not know never means that a table is missing', async () => {
+    const objects = catalog(table('shop.items'));
+    await sync(objects);
+    const unknown = (text) => text.replace('get_table_objects_by_name_req', 'get_table_objects_by_name_xxx');
+    const proxy = await meddlingProxy(live.service.port, /^/, () => {}, unknown);
+    const report = await syncTo(`thrift://127.0.0.1:${proxy.port}`, objects).finally(proxy.close);
+    // Hive 4 has no older call to fall back on.
+    expect([report.code, changes(report)]).toEqual([version === '4.0' ? 4 : 0, []]);
+  });
+
   test('what the server changes is no difference on the next run', async () => {
     const objects = catalog(
       database('shop', { location: 's3://lake//shop/' }),

@@ -39,8 +39,8 @@ export async function cuttingProxy(port, { pattern, lose, every }) {
   };
 }
 
-/** A loopback proxy that holds back the first request that matches `pattern` until `meddle` is done. */
-export async function meddlingProxy(port, pattern, meddle) {
+/** A loopback proxy that holds back the first request that matches `pattern` until `meddle` is done. `edit` rewrites requests. */
+export async function meddlingProxy(port, pattern, meddle, edit = (text) => text) {
   let meddling;
   const sockets = new Set();
   const server = createServer({ noDelay: true }, (client) => {
@@ -52,7 +52,7 @@ export async function meddlingProxy(port, pattern, meddle) {
     client.on('data', async (bytes) => {
       if (pattern.test(bytes.toString('latin1'))) meddling ??= meddle();
       await meddling;
-      upstream.write(bytes);
+      upstream.write(edit(bytes.toString('latin1')), 'latin1');
     });
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
