@@ -65,6 +65,8 @@ export interface Capabilities {
   readonly warehouse?: string;
   /** Location schemes that the target spells another way. */
   readonly schemes?: Readonly<Record<string, string>>;
+  /** It is a cloud's service, which engines read that have no way into a cluster's own file system. */
+  readonly isOutsideClusters?: boolean;
   /** What the target puts before a location that has no scheme, such as `hdfs://namenode:8020`. */
   readonly defaultFileSystem?: string;
   /** It stores a managed table as an external one that purges its files, as Hive 4 does. */

@@ -20,7 +20,7 @@ export const COMMANDS: readonly ListedCommand[] = [
     load: async () => (await import('./commands/show.js')).show,
   },
   {
-    usage: 'diff <source> <target>',
+    usage: 'diff [source] [target]',
     summary: 'show how the target differs from what sync would make of the source',
     load: async () => (await import('./commands/diff.js')).diff,
   },

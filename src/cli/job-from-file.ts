@@ -1,5 +1,7 @@
-// For `plan` and `apply`, which can take their job, or only its logins, from a job file.
+// For `diff`, `plan` and `apply`, which can take their job, or only its logins, from a job file.
 import type { Command } from 'commander';
+import type { LoadedJob } from '../job/files/loaded-job.js';
+import type { DiffOptions } from '../job/options.js';
 import type { Job } from '../job/pipeline.js';
 import { invalidInput } from '../support/errors.js';
 import type { Console } from './console.js';
@@ -16,7 +18,33 @@ export function addJobFileFlags(command: Command, what: string): Command {
     .option('--job <name>', 'which job of that file, if it has several');
 }
 
-export async function jobFromFile(file: string, flags: JobFileFlags, console: Console): Promise<Job> {
+export function requireSidesOrFile(
+  command: string,
+  [source, target]: readonly (string | undefined)[],
+  { from }: JobFileFlags,
+): void {
+  if (from === undefined ? target !== undefined : source === undefined) return;
+  throw invalidInput(`${command} takes either a source and a target, or --from.`, `See "metaferry ${command} --help".`);
+}
+
+export async function syncJobFromFile(file: string, flags: JobFileFlags, console: Console): Promise<Job> {
+  const job = await oneJobOf(file, flags, console);
+  if (job?.command !== 'sync') throw invalidInput(`${job?.name} is no sync job.`, 'Run it with "metaferry run".');
+  return job.options;
+}
+
+/** The comparison of a job's two catalogs, whatever the job itself does with them. */
+export async function diffFromFile(file: string, flags: JobFileFlags, console: Console): Promise<DiffOptions> {
+  const [job, { DIFF_RULES }] = await Promise.all([oneJobOf(file, flags, console), import('../job/check-options.js')]);
+  if (job === undefined || job.command === 'export' || job.command === 'subscribe') {
+    throw invalidInput(`${job?.name} does not have both a source and a target to compare.`, 'Choose another job.');
+  }
+  const { source, target } = job.options;
+  const comparing = Object.entries(job.options).filter(([name]) => name in DIFF_RULES);
+  return { ...Object.fromEntries(comparing), source, target };
+}
+
+async function oneJobOf(file: string, flags: JobFileFlags, console: Console): Promise<LoadedJob | undefined> {
   const [{ loadJobs }, { overridden }] = await Promise.all([import('../job/files/load.js'), import('./overrides.js')]);
   const jobs = await loadJobs(file, flags.job, {
     env: console.host.env,
@@ -29,6 +57,5 @@ export async function jobFromFile(file: string, flags: JobFileFlags, console: Co
       `Choose one with --job: ${jobs.map(({ name }) => name).join(', ')}.`,
     );
   }
-  if (job?.command !== 'sync') throw invalidInput(`${job?.name} is no sync job.`, 'Run it with "metaferry run".');
-  return job.options;
+  return job;
 }

@@ -65,9 +65,11 @@ export async function awsClientSettings({
       throw new MetaferryError(
         'unauthenticated',
         `${role === undefined ? 'There are no AWS credentials' : `Cannot assume ${role}`}: ${messageOf(error).replace(/\.$/, '')}.`,
-        role === undefined
-          ? 'Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or add ?profile=NAME to the address.'
-          : "Grant sts:AssumeRole on it, and check the role's trust policy.",
+        role !== undefined
+          ? "Grant sts:AssumeRole on it, and check the role's trust policy."
+          : profile !== undefined
+            ? `Check the profile ${profile} in ~/.aws/config and ~/.aws/credentials.`
+            : 'Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or add ?profile=NAME to the address.',
       );
     });
   const agent = { keepAlive: true, maxSockets: 256 };

@@ -1,6 +1,7 @@
 // What a run gives back. `--json` prints these as they are, so a field is only ever added.
 import type { Change, Counts, CountsByAction, LocationPair, Notice } from '../plan/changes.js';
 import type { Refusal } from '../plan/guards.js';
+import type { Mapping } from '../rewrite/location-map.js';
 import type { ErrorCode } from '../support/errors.js';
 
 export const REPORT_VERSION = 1;
@@ -16,6 +17,8 @@ interface Comparing {
   /** The addresses, without secrets. */
   readonly source: string;
   readonly target: string;
+  /** The location mappings that the plan was made with. */
+  readonly mapLocations: readonly Mapping[];
   /** Selected objects on each side, before the run. */
   readonly totals: { readonly source: Counts; readonly target: Counts };
   readonly planned: CountsByAction;

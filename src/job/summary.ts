@@ -21,6 +21,7 @@ export function summarize(
     version: REPORT_VERSION,
     source: source.label,
     target: target.label,
+    mapLocations: plan.mappings,
     totals: plan.totals,
     planned: countChanges(plan),
     changes: changesOf(plan),

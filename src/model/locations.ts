@@ -1,3 +1,5 @@
+import { maskSecrets } from '../support/secrets.js';
+
 const SCHEME = /^([a-z][a-z0-9+.-]*):/i;
 // The `oss-dls` endpoints are another storage system, so they are not folded into the short form.
 const OSS_LOGIN_AND_ENDPOINT = /^oss:\/\/(?:[^/:@]+:[^@]+@)?([^./]+)(?:\.oss-(?!dls)[a-z0-9-]+\.aliyuncs\.com)?/;
@@ -14,6 +16,21 @@ export function canonicalLocation(location: string): string {
   if (scheme === 's3a' || scheme === 's3n') return `s3${rest}`;
   if (scheme === 'oss') return `oss${rest}`.replace(OSS_LOGIN_AND_ENDPOINT, 'oss://$1');
   return scheme + rest.replace(/^:\/\/\//, ':/');
+}
+
+/** The bucket or name node of a location, as in `s3://lake`. One that names neither gives `hdfs:/`, or just `/`. */
+export function fileSystemOf(location: string): string {
+  const canonical = canonicalLocation(location);
+  // A login may hold a slash.
+  return (
+    /^[a-z][a-z0-9+.-]*:(?:\/\/[^/]+|\/)?/i.exec(canonical.includes('@') ? maskSecrets(canonical) : canonical)?.[0] ??
+    '/'
+  );
+}
+
+/** Whether a location means something only on its own cluster. */
+export function isClusterBound(location: string): boolean {
+  return ['hdfs', 'viewfs', 'file', 'maprfs'].includes(schemeOf(location) ?? 'hdfs');
 }
 
 export function withoutTrailingSlash(location: string): string {

@@ -37,6 +37,13 @@ export function dataLocation(object: Table | Partition): string | undefined {
   return object.storage && getParameter(object.storage.serde.parameters, 'path');
 }
 
+export function avroSchemaLocation({ parameters, storage }: Table): string | undefined {
+  return (
+    getParameter(parameters, 'avro.schema.url') ??
+    (storage && getParameter(storage.serde.parameters, 'avro.schema.url'))
+  );
+}
+
 /** Why a table can be neither copied nor written to, if that is so. */
 export function whyUntouchable(table: Table): string | undefined {
   if (table.link !== undefined) return `it is ${table.link}`;

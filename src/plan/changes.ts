@@ -26,6 +26,8 @@ export interface Change {
   /** `replace` is a drop and a create. A table whose partitions alone change has `update` and no differences. */
   readonly action: Action | 'replace';
   readonly isView?: true;
+  /** A managed table arrives as an external one, so that dropping the copy deletes no file. */
+  readonly madeExternal?: true;
   /** The job takes the object over. */
   readonly adopted?: true;
   /** For a table that is renamed in place: its present name. */

@@ -2,6 +2,7 @@ import { hasOtherOrigin, ownerOf } from '../model/markers.js';
 import type { Database } from '../model/objects.js';
 import { Fitter } from '../rewrite/fitter.js';
 import type { Remarks } from '../rewrite/remarks.js';
+import { failsAlone } from '../support/errors.js';
 import type { Change } from './changes.js';
 import type { DatabasePair } from './database-pairs.js';
 import { describeOwner } from './ownership.js';
@@ -41,7 +42,7 @@ export function planDatabase(planning: Planning, pair: DatabasePair, source: Dat
     current !== undefined &&
     (ownership.mode === 'compare' && name === 'default' ? ownerOf(current) !== undefined : ownership.owns(current));
   if (current && !isOwned && !ownership.adopts) {
-    const { differences } = planning.comparison.reconcile(current, planning.rewriter.database(source, UNHEARD));
+    const { differences } = planning.comparison.reconcile(current, asItWouldBe(planning, source));
     const message = `${describeOwner(ownerOf(current))}, so it only serves as a container and its own fields stay as they are`;
     if (differences.length > 0) {
       notices.add('database', name, { type: 'skip', code: 'container', message, differences });
@@ -51,6 +52,11 @@ export function planDatabase(planning: Planning, pair: DatabasePair, source: Dat
   const remarks = notices.remarksOn('database', name);
   const fitter = new Fitter(planning.capabilities, remarks);
   const desired = fitter.database(planning.rewriter.database(source, remarks));
+  planning.doubtfulLocations.look(name, {
+    source: source.location,
+    after: desired.location,
+    before: current?.location,
+  });
   if (current === undefined) {
     return {
       change: changeOf(pair, 'create'),
@@ -63,6 +69,16 @@ export function planDatabase(planning: Planning, pair: DatabasePair, source: Dat
   if (differences.length === 0 && !ownership.needsMark(current, sourceName)) return undefined;
   const change: Change = { ...changeOf(pair, 'update'), differences, adopted: !isOwned || undefined };
   return { change, sourceName, before: current, after: ownership.mark(after, sourceName) };
+}
+
+/** For a database that is only compared, so that neither a remark nor a misfit matters. */
+function asItWouldBe({ rewriter, capabilities }: Planning, source: Database): Database {
+  try {
+    return new Fitter(capabilities, UNHEARD).database(rewriter.database(source, UNHEARD));
+  } catch (error) {
+    if (failsAlone(error)) return source;
+    throw error;
+  }
 }
 
 /** Plans a database that only the target has, given how many objects would stay in it. */

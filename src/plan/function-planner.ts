@@ -115,13 +115,15 @@ function planFunction(
   }
   const fitter = new Fitter(planning.capabilities, notices.remarksOn('function', name));
   const desired = fitter.function(planning.rewriter.function(source));
-  const listJars = (): void => {
+  const noteJars = (): void => {
     for (const [index, { uri }] of source.resources.entries()) {
-      if (planning.listLocations) planning.locations.set(uri, desired.resources[index]?.uri ?? uri);
+      const after = desired.resources[index]?.uri ?? uri;
+      planning.doubtfulLocations.look(name, { source: uri, after, before: before?.resources[index]?.uri });
+      if (planning.listLocations) planning.locations.set(uri, after);
     }
   };
   if (before === undefined) {
-    listJars();
+    noteJars();
     return { change: change('create'), after: desired };
   }
   const { after, differences } = planning.comparison.reconcile(before, desired);
@@ -131,7 +133,7 @@ function planFunction(
     notices.add('function', name, { ...ownerConflict(owner), differences });
     return undefined;
   }
-  if (differences.length > 0) listJars();
+  if (differences.length > 0) noteJars();
   if (planning.capabilities.recreatesFunctions && !deepEqual(before.resources, after.resources)) {
     const message = "it is dropped and created again, since the target's service cannot alter a function's jars";
     notices.add('function', name, { type: 'warning', code: 'recreated', message });

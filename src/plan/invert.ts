@@ -25,6 +25,7 @@ export function invert(plan: Plan): Plan {
     functions: plan.functions.map(invertFunctions),
     notices: [...plan.notices.filter(({ code }) => code === 'statistics-not-recorded'), ...whatStaysLost(plan)],
     locations: [],
+    mappings: [],
     sourceIsLive: false,
   };
 }

@@ -12,6 +12,7 @@ import { allFinished } from '../support/concurrency.js';
 import { failsAlone, MetaferryError } from '../support/errors.js';
 import type { LocationPair, PartitionChanges } from './changes.js';
 import { keepingStatistics } from './comparison.js';
+import type { DoubtfulLocations } from './doubtful-locations.js';
 import { type Notices, remarkOf } from './notices.js';
 import { PageBuilder } from './page-builder.js';
 import type { PartitionPages } from './plan.js';
@@ -27,6 +28,7 @@ export interface PartitionSubject {
   /** The table's own folder, if it is listed for copying; partitions inside it then need no line. */
   readonly listedLocation: LocationPair | undefined;
   readonly notices: Notices;
+  readonly doubtfulLocations: DoubtfulLocations;
   /** The values of the only partitions to look at. */
   readonly only: readonly (readonly string[])[] | undefined;
 }
@@ -159,7 +161,13 @@ class PartitionPlanner {
     }
     if (current && update) this.#pages.update(current, update.after, update.differences);
     else this.#pages.add('create', desired);
-    if (this.#planning.listLocations) this.#listLocation(dataLocation(source), dataLocation(desired));
+    const placement = {
+      source: dataLocation(source),
+      after: dataLocation(desired),
+      before: current && dataLocation(current),
+    };
+    this.#subject.doubtfulLocations.look(this.#tableName, placement);
+    if (this.#planning.listLocations) this.#listLocation(placement.source, placement.after);
   }
 
   #onlyInTarget(current: Partition): void {

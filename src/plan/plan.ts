@@ -2,6 +2,7 @@ import type { PageRef } from '../catalog/partition-pages.js';
 import type { JobState } from '../model/markers.js';
 import type { TableName } from '../model/names.js';
 import type { CatalogFunction, Database, Table } from '../model/objects.js';
+import type { Mapping } from '../rewrite/location-map.js';
 import type { Spool, Spooled } from '../support/spool.js';
 import {
   ACTIONS,
@@ -83,6 +84,8 @@ export interface Plan {
   readonly pairs: readonly { readonly name: string; readonly sourceName: string }[];
   readonly notices: readonly Notice[];
   readonly locations: readonly LocationPair[];
+  /** The job's location mappings, without secrets. */
+  readonly mappings: readonly Mapping[];
   /** Selected objects on each side, before the run. */
   readonly totals: { readonly source: Counts; readonly target: Counts };
   /** Selected objects in the target that the job may drop. */

@@ -9,6 +9,7 @@ import { throwIfInterrupted } from '../support/errors.js';
 import { zeroCounts } from './changes.js';
 import { type DatabasePair, pairDatabases } from './database-pairs.js';
 import { mayEnter, planDatabase, planLeftoverDatabase } from './database-planner.js';
+import { DoubtfulLocations } from './doubtful-locations.js';
 import { type FunctionPlan, planFunctions } from './function-planner.js';
 import { Notices } from './notices.js';
 import type { DatabaseStep, Plan, TableStep } from './plan.js';
@@ -37,6 +38,7 @@ export async function makePlan(input: PlanInput): Promise<Plan> {
     totals: { source: zeroCounts(), target: zeroCounts() },
     owned: zeroCounts(),
     locations: new Map(),
+    doubtfulLocations: new DoubtfulLocations(input.capabilities),
   };
   const [sources, targets] = await listDatabases(input);
   const pairs = pairDatabases(planning, sources, targets);
@@ -55,7 +57,11 @@ export async function makePlan(input: PlanInput): Promise<Plan> {
     tableSteps.sort((a, b) => compareText(a.change.name, b.change.name)),
   );
   await warnOfMissingTables(planning, tables);
-  if (input.focus === undefined) for (const warning of idleOptions(input, sources)) input.context.onWarning?.(warning);
+  const warnings = [
+    ...(input.focus ? [] : idleOptions(input, sources)),
+    ...(input.focus && !input.focus.isShard ? [] : planning.doubtfulLocations.warnings()),
+  ];
+  for (const warning of warnings) input.context.onWarning?.(warning);
   return {
     job: input.ownership.names[0],
     jobNames: input.ownership.names,
@@ -70,6 +76,7 @@ export async function makePlan(input: PlanInput): Promise<Plan> {
     locations: [...planning.locations]
       .sort(([a], [b]) => compareText(a, b))
       .map(([source, target]) => ({ source, target })),
+    mappings: input.rewriter.locationMappings,
     totals: planning.totals,
     owned: planning.owned,
     sourceIsEmpty:

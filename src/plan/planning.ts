@@ -11,6 +11,7 @@ import { failsAlone } from '../support/errors.js';
 import type { Spool } from '../support/spool.js';
 import type { Counts, Notice } from './changes.js';
 import { type Comparison, serverChangeRemarks } from './comparison.js';
+import type { DoubtfulLocations } from './doubtful-locations.js';
 import type { Focus } from './focus.js';
 import { type Notices, type ProblemListener, remarkOf } from './notices.js';
 import { describeOwner, type Ownership } from './ownership.js';
@@ -52,6 +53,7 @@ export interface Planning extends PlanInput {
   readonly owned: Counts;
   /** From the source's location to the target's. */
   readonly locations: Map<string, string>;
+  readonly doubtfulLocations: DoubtfulLocations;
 }
 
 /** Runs the planning of one object; if that fails, the object fails alone and nothing is done to it. */

@@ -4,11 +4,12 @@ import type { FieldDifference } from '../model/differences.js';
 import { hasOtherOrigin, ownerOf } from '../model/markers.js';
 import { qualifiedName } from '../model/names.js';
 import type { Table } from '../model/objects.js';
-import { dataLocation, isPartitioned, isView, whyUntouchable } from '../model/table-traits.js';
+import { avroSchemaLocation, dataLocation, isPartitioned, isView, whyUntouchable } from '../model/table-traits.js';
 import { Fitter } from '../rewrite/fitter.js';
 import { tablesReadBy } from '../rewrite/view-text.js';
 import type { LocationPair, Notice, PartitionChanges } from './changes.js';
 import { keepingStatistics } from './comparison.js';
+import { DoubtfulLocations, type Placement } from './doubtful-locations.js';
 import { MANY_PARTITIONS } from './guards.js';
 import { Notices } from './notices.js';
 import { type PartitionPlan, planPartitions } from './partition-planner.js';
@@ -62,6 +63,9 @@ export async function planTable(
   }
 
   const listedLocation = planning.listLocations ? changedLocation(source, after, write, differences) : undefined;
+  const doubtfulLocations = new DoubtfulLocations(planning.capabilities);
+  if (write !== 'none')
+    for (const placement of placements(source, after, current)) doubtfulLocations.look(name, placement);
   const subject = {
     source,
     desired,
@@ -69,6 +73,7 @@ export async function planTable(
     isOwned: mayChange,
     listedLocation,
     notices,
+    doubtfulLocations,
     only: current && !isRecreated && !differences.some(mayCascade) ? planning.focus?.partitions?.(source) : undefined,
   };
   const partitions = kinds.includes('partition') ? await planPartitions(planning, subject, meter) : undefined;
@@ -79,6 +84,7 @@ export async function planTable(
   }
   const lost = isRecreated ? await addToTotals(planning, 'target', current) : 0;
   planning.notices.addAll(notices);
+  planning.doubtfulLocations.addAll(doubtfulLocations);
   if (current && mayChange) {
     planning.owned.table++;
     planning.owned.partition += partitions?.inTarget ?? 0;
@@ -97,6 +103,12 @@ export async function planTable(
       name,
       action: write === 'none' ? 'update' : write,
       isView: isView(after) || undefined,
+      madeExternal:
+        (write !== 'none' &&
+          after.type !== current?.type &&
+          !planning.rewriter.keepsManaged &&
+          source.type === 'MANAGED_TABLE') ||
+        undefined,
       adopted: (current && write !== 'none' && !ownership.owns(current)) || undefined,
       renamedFrom: current && qualifiedName(current) !== name ? qualifiedName(current) : undefined,
       differences,
@@ -227,6 +239,15 @@ async function hasFilteredPartitions(
     for await (const page of planning.target.partitions(current)) if (!page.every(isSelected)) return true;
   }
   return false;
+}
+
+/** Of its files, and of an Avro table's schema. */
+function placements(source: Table, after: Table, before: Table | undefined): Placement[] {
+  return [dataLocation, avroSchemaLocation].map((of) => ({
+    source: of(source),
+    after: of(after),
+    before: before && of(before),
+  }));
 }
 
 function changedLocation(

@@ -18,12 +18,23 @@ function bodyLines(report: DiffReport | SyncReport, actionHeadings: readonly str
     printable(`${report.command === 'undo' ? 'Run:   ' : 'Source:'} ${report.source}`),
     printable(`Target: ${report.target}`),
     ...(report.command !== 'diff' ? [`Job:    ${report.job}`] : []),
+    ...report.mapLocations.map(({ from, to }) => printable(`Maps:   ${from} -> ${to}`)),
     ...(changes.length > 0 ? [''] : []),
     ...changes.flatMap((change) => changeLines(change, paint)),
+    ...madeExternalLines(report),
     ...noticeLines(report.notices, paint),
     '',
     ...alignColumns(table, [1, 2, 3, 4, 5]),
     '',
+  ];
+}
+
+function madeExternalLines({ changes }: DiffReport | SyncReport): string[] {
+  const count = changes.filter(({ madeExternal }) => madeExternal).length;
+  if (count === 0) return [];
+  return [
+    '',
+    `Copied as external: ${plural(count, 'managed table')}. For a cut-over, --keep-managed keeps them managed.`,
   ];
 }
 

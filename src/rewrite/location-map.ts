@@ -15,6 +15,21 @@ export function splitMapping(text: string): Mapping | undefined {
     : { from: text.slice(0, at).trim(), to: text.slice(at + 1).trim() };
 }
 
+const BARE_SCHEME = /^[a-z][a-z0-9+.-]*:\/\/$/i;
+
+/** What is wrong with a mapping that would give locations of no valid form, if anything is. */
+function flawIn({ from, to }: Mapping): string | undefined {
+  const stray = [from, to].find((side) => !/^(?:[a-z][a-z0-9+.-]*:)?\//i.test(side));
+  if (stray !== undefined) return `has "${stray}" where a location belongs`;
+  const isBucketed = (side: string): boolean => /^(s3[an]?|oss|gs|abfss?|wasbs?):/i.test(side);
+  if (BARE_SCHEME.test(from)) {
+    if (!BARE_SCHEME.test(to)) return 'maps a whole scheme to one place';
+    return isBucketed(to) && !isBucketed(from) ? 'would make a bucket of a name node' : undefined;
+  }
+  const bucketless = [from, to].find((side) => isBucketed(side) && !/^\w+:\/\/[^/]/.test(side));
+  return bucketless && `names no bucket in "${bucketless}"`;
+}
+
 /** Replaces location prefixes, on path boundaries. The longest matching prefix wins, and only it applies. */
 export class LocationMap {
   readonly #rules: readonly Mapping[];
@@ -23,15 +38,14 @@ export class LocationMap {
   constructor(rules: readonly Mapping[]) {
     const targets = new Map<string, string>();
     for (const { from, to } of rules) {
-      for (const side of [from, to]) {
-        if (!/^(?:[a-z][a-z0-9+.-]*:)?\//i.test(side)) {
-          throw invalidInput(
-            `The location mapping ${from}=${to} has "${side}" where a location belongs.`,
-            'Write whole locations, such as hdfs://namenode:8020/warehouse=s3://lake/warehouse.',
-          );
-        }
+      const flaw = flawIn({ from, to });
+      if (flaw !== undefined) {
+        throw invalidInput(
+          `The location mapping ${from}=${to} ${flaw}.`,
+          'Write whole locations, such as hdfs://namenode:8020/warehouse=s3://lake/warehouse.',
+        );
       }
-      const root = withoutTrailingSlash(canonicalLocation(from));
+      const root = BARE_SCHEME.test(from) ? canonicalLocation(from) : withoutTrailingSlash(canonicalLocation(from));
       const target = withoutTrailingSlash(to);
       if ((targets.get(root) ?? target) !== target) {
         throw invalidInput(`The location ${from} is mapped twice, to different places.`, 'Keep one of the mappings.');
@@ -39,7 +53,8 @@ export class LocationMap {
       // A bare scheme, as in `oss://=s3://`, keeps its slashes in the rest of the location.
       targets.set(root, target);
     }
-    this.#rules = [...targets].map(([from, to]) => ({ from, to })).sort((a, b) => b.from.length - a.from.length);
+    const depth = ({ from }: Mapping): number => (BARE_SCHEME.test(from) ? 0 : from.length);
+    this.#rules = [...targets].map(([from, to]) => ({ from, to })).sort((a, b) => depth(b) - depth(a));
   }
 
   get isEmpty(): boolean {
@@ -50,7 +65,8 @@ export class LocationMap {
     if (location === '') return location;
     for (const { from, to } of this.#rules) {
       const rest = pathBelow(from, location);
-      if (rest === undefined) continue;
+      // `hdfs:///` is the root of the default file system, and `hdfs://` is every name node.
+      if (rest === undefined || (from.endsWith(':') && rest.startsWith('//'))) continue;
       this.#used.add(from);
       return to + rest;
     }
@@ -68,7 +84,8 @@ export class LocationMap {
       if (schemeOf(from) === undefined) return false;
       for (let at = text.indexOf(from); at >= 0; at = text.indexOf(from, at + 1)) {
         const isAlreadyMapped = to.startsWith(from) && text.startsWith(to, at);
-        if (!isAlreadyMapped && !/[\w.-]/.test(text[at + from.length] ?? '')) return true;
+        const endsHere = BARE_SCHEME.test(from) || !/[\w.-]/.test(text[at + from.length] ?? '');
+        if (!isAlreadyMapped && endsHere) return true;
       }
       return false;
     })?.from;

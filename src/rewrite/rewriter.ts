@@ -6,6 +6,7 @@ import { getParameter, isFlagSet, mapParameters } from '../model/parameters.js';
 import { dataLocation, hasPlaceholderLocation, isView, openTableFormat } from '../model/table-traits.js';
 import { getOrCreate } from '../support/collections.js';
 import { MetaferryError } from '../support/errors.js';
+import { maskSecrets } from '../support/secrets.js';
 import { listSome } from '../support/text.js';
 import { LocationMap, type Mapping } from './location-map.js';
 import { NameMap, type NameMapOptions } from './name-map.js';
@@ -37,6 +38,8 @@ const LOCATION_PARAMETERS = new Set([
 /** Turns an object of the source into what the job wants in the target, before the target's limits are considered. */
 export class Rewriter {
   readonly names: NameMap;
+  /** Without secrets. */
+  readonly locationMappings: readonly Mapping[];
   readonly #locations: LocationMap;
   readonly keepsManaged: boolean;
   readonly #hdfsNamespaces: readonly string[] | undefined;
@@ -45,6 +48,10 @@ export class Rewriter {
   constructor(options: RewriteOptions, isSelected: (database: string, table: string) => boolean) {
     this.names = new NameMap(options);
     this.#locations = new LocationMap(options.mapLocations ?? []);
+    this.locationMappings = (options.mapLocations ?? []).map(({ from, to }) => ({
+      from: maskSecrets(from),
+      to: maskSecrets(to),
+    }));
     this.keepsManaged = options.keepManaged ?? false;
     this.#isSelected = isSelected;
     this.#hdfsNamespaces = options.hdfsNamespaces?.map(hdfsNamespace);
@@ -119,7 +126,7 @@ export class Rewriter {
     throw new MetaferryError(
       'unsupported',
       `it lies in hdfs://${namespace}, which is not the target cluster's HDFS (${this.#hdfsNamespaces?.join(', ') || 'it has none'})`,
-      'Map that location to the target cluster or to OSS.',
+      'Map that location to the target cluster or to a bucket.',
     );
   }
 

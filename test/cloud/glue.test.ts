@@ -387,7 +387,7 @@ describe('logging in', () => {
     );
     expect([report.code, await tableNames(to.address)]).toEqual([0, ['shop.a']]);
     expect((await json('sync', from.address, to.address)).job).toBe(report.job);
-    expect((await cli('ls', 'glue://eu-west-1?profile=misspelt')).stderr).toContain('There are no AWS credentials');
+    expect((await cli('ls', 'glue://eu-west-1?profile=misspelt')).stderr).toContain('Check the profile misspelt');
   });
 
   test('names a refused key, a denied listing, a dead endpoint and a wrong address', async () => {
@@ -396,6 +396,7 @@ describe('logging in', () => {
       [address, 'Grant glue:GetDatabases'],
       [`glue://eu-west-1?endpoint=http://127.0.0.1:${await freePort()}`, 'nothing listens'],
       ['glue://sales', 'not an AWS region'],
+      ['glue:eu-west-1', 'does not start with glue://'],
       ['glue://eu-west-1/sales', "not a Glue catalog's id"],
     ];
     for (const [wrong, cause] of cases)

@@ -1,14 +1,15 @@
-// Runs the manual's examples, with embedded catalogs in place of the servers that they name.
+// Runs the manual's examples, with embedded catalogs and a stand-in for Glue in place of the servers that they name.
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterAll, afterEach, expect, test, vi } from 'vitest';
 import { REFERENCES } from '../../scripts/references.js';
 import { checkAddress } from '../../src/backends/open.js';
 import { COMMANDS } from '../../src/cli/command-list.js';
 import { buildProgram } from '../../src/cli/program.js';
 import { parseJobs } from '../../src/job/files/load.js';
+import { startGlue } from '../stand-ins/glue.js';
 import { cli, newSqlite, put, scratch } from '../support/catalogs.js';
 import { catalog, columns, partitioned } from '../support/objects.js';
 
@@ -30,6 +31,8 @@ const parse = async (args) => (await buildProgram({}, () => {})).parseAsync(args
 const example = () =>
   put(newSqlite(), catalog(partitioned('sales.orders', ['2026-03-01'], { partitionKeys: columns('dt string') })));
 
+const glue = await startGlue();
+afterAll(glue.close);
 afterEach(() => {
   process.chdir(ROOT);
   vi.unstubAllEnvs();
@@ -55,11 +58,18 @@ test.each(PAGES.filter((page) => commandsIn(page).length > 0))('the commands in 
   const standIns = new Map();
   process.chdir(scratch());
   vi.stubEnv('METAFERRY_RECORDS', scratch());
+
+  const [jobFile = ''] = blocks(page, 'yaml');
   for (const args of commandsIn(page)) {
     await parse(args);
     for (const address of args.filter((word) => SERVER.test(word) && !standIns.has(word))) {
       checkAddress(address);
-      standIns.set(address, standIns.size === 0 ? await example() : newSqlite());
+      const empty = address.startsWith('glue:') ? glue.newCatalog().address : newSqlite();
+      standIns.set(address, standIns.size === 0 ? await example() : empty);
+    }
+    for (const name of args.filter((word) => /^\w+\.yml$/.test(word))) {
+      const text = jobFile.replace(/\$\{\w+\}/g, 'dummy').replace(/\S+/g, (word) => standIns.get(word) ?? word);
+      writeFileSync(name, text);
     }
     if (args.some((word) => BEYOND_REACH.test(word))) continue;
     const local = args.map((word, index) => (args[index - 1] === '--metrics' ? '0' : (standIns.get(word) ?? word)));

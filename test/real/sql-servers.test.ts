@@ -58,7 +58,8 @@ describe.each(['mariadb', 'mysql', 'postgres'])('%s', (engine) => {
     const otherEngine = servers[engine === 'postgres' ? 'mariadb' : 'postgres'].port;
     const cases = [
       [address.replace(PASSWORD, 'hunter2'), 'refused the login'],
-      [address.replace(`:${PASSWORD}`, ''), 'refused the login'],
+      [address.replace(`:${PASSWORD}`, ''), 'Give the password'],
+      [address.replace(/\/\/.*@/, '//'), 'Name a user'],
       [addressOf(servers[engine], 'absent'), 'Cannot open'],
       [addressOf(servers[engine], 'plain'), 'holds no Hive Metastore'],
       [address.replace(/:\d+\//, `:${await freePort()}/`), 'nothing listens there'],

@@ -18,15 +18,16 @@ export interface DlfAddress {
 }
 
 export function parseDlfAddress(text: string): DlfAddress {
-  const [, region, catalogId, query] = /^dlf:\/\/([a-z][a-z0-9-]*)(?:\/([\w-]*)\/?)?(?:\?(.*))?$/is.exec(text) ?? [];
+  const [, given, catalogId, query] = /^dlf:\/\/([a-z][a-z0-9-]*)(?:\/([\w-]*)\/?)?(?:\?(.*))?$/is.exec(text) ?? [];
+  const region = given?.toLowerCase();
   if (region === undefined) {
     throw invalidInput(
-      'The dlf address names no region.',
+      'The dlf address does not start with dlf:// and a region.',
       'Write dlf://cn-hangzhou or dlf://cn-hangzhou/CATALOG_ID, with any host as ?endpoint=HOST.',
     );
   }
   const settings = new AddressSettings(query);
-  const endpoint = parseEndpoint(settings.get('endpoint') ?? `dlf.${region.toLowerCase()}.aliyuncs.com`);
+  const endpoint = parseEndpoint(settings.get('endpoint') ?? `dlf.${region}.aliyuncs.com`);
   const [batch, archive = false] = [settings.get('batchSize'), settings.flag('archive')];
   settings.refuseUnknown();
   if (!endpoint) {
@@ -40,7 +41,7 @@ export function parseDlfAddress(text: string): DlfAddress {
   }
   const label = `dlf://${region}${catalogId ? `/${catalogId}` : ''}`;
   return {
-    region: region.toLowerCase(),
+    region,
     catalogId: catalogId || undefined,
     ...endpoint,
     batchSize: batch === undefined ? undefined : Number(batch),

@@ -22,6 +22,7 @@ const CAPABILITIES: Capabilities = {
   ],
   hiveRules: true,
   foldsColumnNames: true,
+  isOutsideClusters: true,
   // Creation times are sent, but nothing says that the service keeps them.
   keepsCreateTime: false,
   gathersFileStatistics: false,

@@ -12,10 +12,14 @@ export interface GlueAddress extends AwsLogin {
 }
 
 export function parseGlueAddress(text: string): GlueAddress {
-  const [, region, catalogId, query] = /^glue:\/\/([^/?@]+)(?:\/([^?@]*?)\/?)?(?:\?(.*))?$/is.exec(text) ?? [];
-  if (region === undefined) {
-    throw invalidInput('The glue address names no region.', 'Write glue://eu-west-1 or glue://eu-west-1/123456789012.');
+  const [, given, catalogId, query] = /^glue:\/\/([^/?@]+)(?:\/([^?@]*?)\/?)?(?:\?(.*))?$/is.exec(text) ?? [];
+  if (given === undefined) {
+    throw invalidInput(
+      'The glue address does not start with glue:// and a region.',
+      'Write glue://eu-west-1 or glue://eu-west-1/123456789012.',
+    );
   }
+  const region = checkRegion(given);
   if (catalogId && !/^\d{12}(:.+)?$/.test(catalogId)) {
     throw invalidInput(
       `"${catalogId}" is not a Glue catalog's id.`,
@@ -29,7 +33,7 @@ export function parseGlueAddress(text: string): GlueAddress {
   const who = login.role ? `?role=${login.role}` : login.profile ? `?profile=${login.profile}` : '';
   return {
     ...login,
-    region: checkRegion(region),
+    region,
     catalogId: catalogId || undefined,
     archive,
     label: `glue://${region}${catalogId ? `/${catalogId}` : ''}${who}`,

@@ -71,6 +71,7 @@ export const GLUE_CAPABILITIES: Capabilities = {
   foldsColumnNames: true,
   // Athena and Redshift read only `s3://`.
   schemes: { s3a: 's3', s3n: 's3' },
+  isOutsideClusters: true,
   keepsCreateTime: false,
   gathersFileStatistics: false,
   pagesInFlight: 4,

@@ -47,13 +47,7 @@ export function translate(error: unknown, label: string, action: string): Metafe
   if (error instanceof MetaferryError) return error;
   const fault = awsFault(error);
   if (fault === undefined) return transportError(error, label, action);
-  return (
-    awsLoginError(error, label) ??
-    glueError(
-      action,
-      fault.name,
-      error instanceof SyntaxError ? `HTTP ${fault.status}` : messageOf(error),
-      fault.status,
-    )
-  );
+  // The SDK throws its parser's error for a reply that is not Glue's own, such as a proxy's page.
+  if (error instanceof SyntaxError) return glueError(action, `HTTP ${fault.status}`, undefined, fault.status);
+  return awsLoginError(error, label) ?? glueError(action, fault.name, messageOf(error), fault.status);
 }

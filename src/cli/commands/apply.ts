@@ -1,7 +1,7 @@
 import type { CommandDefinition } from '../command.js';
 import { connectionOptions, passwordOf } from '../flag-options.js';
 import { addCommonFlags, addRecordsFlags } from '../flags.js';
-import { addJobFileFlags, type JobFileFlags, jobFromFile } from '../job-from-file.js';
+import { addJobFileFlags, type JobFileFlags, syncJobFromFile } from '../job-from-file.js';
 
 interface ApplyFlags extends JobFileFlags {
   readonly shard?: string;
@@ -31,7 +31,7 @@ export const apply: CommandDefinition<ApplyFlags> = {
       import('../running.js'),
     ]);
     const share = flags.shard === undefined ? undefined : parseShare(flags.shard);
-    const job = flags.from === undefined ? undefined : await jobFromFile(flags.from, flags, console);
+    const job = flags.from === undefined ? undefined : await syncJobFromFile(flags.from, flags, console);
     const password = passwordOf('target', flags, console);
     const options = {
       ...connectionOptions(job ?? flags, console),

@@ -1,19 +1,27 @@
 import type { CommandDefinition } from '../command.js';
 import { bothSides, diffOptions } from '../flag-options.js';
-
 import { addCommonFlags, addComparisonFlags, addReportFlag, addRewriteFlags, addSelectionFlags } from '../flags.js';
+import { addJobFileFlags, diffFromFile, type JobFileFlags, requireSidesOrFile } from '../job-from-file.js';
 
-export const diff: CommandDefinition = {
-  examples: ['diff mysql://hive@db:3306/hivemeta sqlite:replica.db --policy sales'],
+export const diff: CommandDefinition<JobFileFlags> = {
+  examples: [
+    'diff mysql://hive@db:3306/hivemeta sqlite:replica.db --policy sales',
+    'diff --from jobs.yml --job replica',
+  ],
   addFlags(command) {
+    addJobFileFlags(command, 'the catalogs and options');
     addSelectionFlags(command);
     addRewriteFlags(command);
     addComparisonFlags(command);
     addCommonFlags(command, ['source', 'target']);
     addReportFlag(command);
   },
-  async run([source = '', target = ''], flags, console) {
-    const options = { ...diffOptions(flags, console), ...bothSides(source, target, flags, console) };
+  async run([source, target], flags, console) {
+    requireSidesOrFile('diff', [source, target], flags);
+    const options =
+      flags.from === undefined
+        ? { ...diffOptions(flags, console), ...bothSides(source ?? '', target ?? '', flags, console) }
+        : await diffFromFile(flags.from, flags, console);
     return (await import('../running.js')).runAlone(
       { name: 'diff', command: 'diff', page: flags.report, options },
       console,

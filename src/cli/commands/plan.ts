@@ -1,4 +1,3 @@
-import { invalidInput } from '../../support/errors.js';
 import type { CommandDefinition } from '../command.js';
 import { bothSides, syncOptions } from '../flag-options.js';
 import {
@@ -9,7 +8,7 @@ import {
   addSelectionFlags,
   addWriteFlags,
 } from '../flags.js';
-import { addJobFileFlags, type JobFileFlags, jobFromFile } from '../job-from-file.js';
+import { addJobFileFlags, type JobFileFlags, requireSidesOrFile, syncJobFromFile } from '../job-from-file.js';
 
 export const plan: CommandDefinition<JobFileFlags & { readonly output?: string; readonly shard?: string }> = {
   examples: [
@@ -29,9 +28,7 @@ export const plan: CommandDefinition<JobFileFlags & { readonly output?: string; 
     addReportFlag(command);
   },
   async run([source, target], flags, console) {
-    if (flags.from === undefined ? target === undefined : source !== undefined) {
-      throw invalidInput('plan takes either a source and a target, or --from.', 'See "metaferry plan --help".');
-    }
+    requireSidesOrFile('plan', [source, target], flags);
     const [{ savePlan }, { parseShard }, { runWriting, printed }] = await Promise.all([
       import('../../job/save-plan.js'),
       import('../../plan/shards.js'),
@@ -45,7 +42,7 @@ export const plan: CommandDefinition<JobFileFlags & { readonly output?: string; 
             ...bothSides(source ?? '', target ?? '', flags, console),
             ownership: 'marked',
           } as const)
-        : await jobFromFile(flags.from, flags, console);
+        : await syncJobFromFile(flags.from, flags, console);
     return printed(
       await runWriting(() => savePlan(job, flags.output ?? '', shard), console, { page: flags.report }),
       console,

@@ -1,7 +1,7 @@
 import type { CommandDefinition } from '../command.js';
 import { connectionOptions, passwordOf } from '../flag-options.js';
 import { addCommonFlags, addRecordsFlags, addReportFlag } from '../flags.js';
-import { addJobFileFlags, type JobFileFlags, jobFromFile } from '../job-from-file.js';
+import { addJobFileFlags, type JobFileFlags, syncJobFromFile } from '../job-from-file.js';
 
 export const undo: CommandDefinition<JobFileFlags & { readonly target?: string; readonly skipChanged?: boolean }> = {
   examples: ['undo --dry-run', 'undo s3://ops/metaferry/2026-04-01-02-00-00-000'],
@@ -21,7 +21,7 @@ export const undo: CommandDefinition<JobFileFlags & { readonly target?: string; 
       import('../running.js'),
     ]);
     const { dryRun, skipChanged, records } = flags;
-    const job = flags.from === undefined ? undefined : await jobFromFile(flags.from, flags, console);
+    const job = flags.from === undefined ? undefined : await syncJobFromFile(flags.from, flags, console);
     const options = {
       ...connectionOptions(flags, console),
       run: run ?? (job?.records || undefined),

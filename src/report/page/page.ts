@@ -50,6 +50,7 @@ export function reportPage(report: Report, madeAt: Date): string {
     ['Source', report.source],
     ['Target', report.target],
     ...(command === 'diff' ? [] : [['Job', report.job]]),
+    ...report.mapLocations.map(({ from, to }) => ['Maps', `${from} → ${to}`]),
     ['Made', `${madeAt.toISOString().slice(0, 16).replace('T', ' ')} UTC`],
   ];
   const alarms =

@@ -71,7 +71,7 @@ function noticeRow({ type, kind, name, field, message, count: many, partitions =
 }
 
 function entryHead({ name, change, remarks }) {
-  const what = change ? [change.isView ? 'view' : change.kind, change.adopted && 'adopted', change.renamedFrom && 'was ' + change.renamedFrom,
+  const what = change ? [change.isView ? 'view' : change.kind, change.madeExternal && 'made external', change.adopted && 'adopted', change.renamedFrom && 'was ' + change.renamedFrom,
     change.leftPolicy && 'left the policy', change.differences.length > 0 && count(change.differences.length, 'field'), partitionSummary(change)] : [];
   const said = [...what, remarks.length > 0 && count(remarks.length, 'remark')].filter(Boolean).join(' · ');
   return [change ? tag(change.action) : element('span', 'tag ' + (remarks[0].type === 'warning' ? 'loss' : remarks[0].type), remarks[0].type), element('code', '', name), element('span', 'quiet', '  ' + said)];

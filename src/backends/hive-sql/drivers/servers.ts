@@ -65,14 +65,22 @@ async function tlsOptions({ mode, ca, certificate, key }: TlsSettings): Promise<
 export type FailureKind =
   'login' | 'no-database' | 'privilege' | 'read-only' | 'lock' | 'duplicate' | 'disk' | 'gone' | 'other';
 
-export function serverError(kind: FailureKind, error: unknown, { label }: ServerAddress): MetaferryError {
+export function serverError(
+  kind: FailureKind,
+  error: unknown,
+  { label, user, password }: ServerAddress,
+): MetaferryError {
   const said = messageOf(error).replace(/\.$/, '');
   switch (kind) {
     case 'login':
       return new MetaferryError(
         'unauthenticated',
         `${label} refused the login: ${said}.`,
-        'Give the password in the address, a password file, METAFERRY_SOURCE_PASSWORD or METAFERRY_TARGET_PASSWORD.',
+        user === undefined
+          ? 'Name a user: USER@ before the host, or ?user=USER.'
+          : password === undefined
+            ? 'Give the password in the address, a password file, METAFERRY_SOURCE_PASSWORD or METAFERRY_TARGET_PASSWORD.'
+            : 'Check the user and the password, and that this host may log in.',
       );
     case 'no-database':
       return invalidInput(
