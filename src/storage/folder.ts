@@ -51,7 +51,7 @@ export class FolderStore implements Store {
       work().catch((error: unknown) => {
         throw failure('write', file, error);
       });
-    const handle = await guarded(() => mkdir(dirname(file), { recursive: true }).then(() => open(temporary, 'w')));
+    const handle = await guarded(() => makeFolder(dirname(file)).then(() => open(temporary, 'w')));
     let unsynced = 0;
     let syncing = Promise.resolve();
     return {
@@ -93,7 +93,7 @@ export class FolderStore implements Store {
 
   async claim(): Promise<boolean> {
     try {
-      await mkdir(dirname(this.label), { recursive: true });
+      await makeFolder(dirname(this.label));
     } catch (error) {
       throw failure('create', dirname(this.label), error);
     }
@@ -104,6 +104,21 @@ export class FolderStore implements Store {
         throw failure('create', this.label, error);
       },
     );
+  }
+}
+
+/** With its parents. Node's own `recursive` never returns where a file system answers ENOENT although the parent exists. */
+export async function makeFolder(path: string, mode?: number): Promise<void> {
+  const make = (): Promise<void> =>
+    mkdir(path, { mode }).catch((error: unknown) => {
+      if (systemCode(error) !== 'EEXIST') throw error;
+    });
+  try {
+    await make();
+  } catch (error) {
+    if (systemCode(error) !== 'ENOENT' || dirname(path) === path) throw error;
+    await makeFolder(dirname(path), mode);
+    await make();
   }
 }
 

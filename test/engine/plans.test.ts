@@ -140,16 +140,19 @@ describe('records', () => {
     vi.unstubAllEnvs();
   });
 
-  test('that cannot be kept stop the run before its first write', async () => {
-    const target = newSqlite();
-    vi.stubEnv('METAFERRY_RECORDS', '/dev/null/records');
-    expect(await cli('sync', await snapshotOf(SHOP), target)).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining('--no-records'),
-    });
-    vi.unstubAllEnvs();
-    expect(existsSync(target.slice('sqlite:'.length))).toBe(false);
-  });
+  test.each(['/dev/null/records', '/proc/nope/records'])(
+    'that cannot be kept in %s stop the run before its first write',
+    async (place) => {
+      const target = newSqlite();
+      vi.stubEnv('METAFERRY_RECORDS', place);
+      expect(await cli('sync', await snapshotOf(SHOP), target)).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining('--no-records'),
+      });
+      vi.unstubAllEnvs();
+      expect(existsSync(target.slice('sqlite:'.length))).toBe(false);
+    },
+  );
 
   test('undo a run that was killed at any point, with only its plan left', async () => {
     const [first, second] = fc

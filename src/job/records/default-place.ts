@@ -1,8 +1,8 @@
-import { mkdirSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { hasDrops, type Plan } from '../../plan/plan.js';
-import { FolderStore } from '../../storage/folder.js';
+import { FolderStore, makeFolder } from '../../storage/folder.js';
 import { openStore } from '../../storage/open.js';
 import type { Store } from '../../storage/store.js';
 import { groupBy } from '../../support/collections.js';
@@ -33,7 +33,7 @@ export async function startDefaultRecords(plan: Plan): Promise<Records> {
   try {
     const parent = await openStore(defaultPlace());
     if (parent instanceof FolderStore) {
-      mkdirSync(parent.label, { recursive: true, mode: 0o700 });
+      await makeFolder(parent.label, 0o700);
       if (Date.now() - tidiedAt > TIDY_EVERY_MS) await tidy(parent, RETENTION);
     }
     return await Records.start(parent, `_${plan.job}${hasDrops(plan) ? '_drops' : ''}`);
