@@ -236,7 +236,7 @@ describe.each(['mariadb', 'mysql', 'postgres'])('%s', (engine) => {
 
   test.each([
     ['in mid-transaction', /"SERDE_PARAMS"/, 'request'],
-    ['after the server has committed', /COMMIT/, 'reply'],
+    ['after the server has committed', /COMMIT\b/, 'reply'],
   ])('finishes when connections are cut %s', async (_, pattern, lose) => {
     const objects = catalog(...numbers(3).map((number) => partitioned(`shop.t${number}`, numbers(20))));
     // Without TLS, so that the proxy can read the statements.

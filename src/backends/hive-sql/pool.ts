@@ -2,9 +2,8 @@ import { backOff } from '../../support/concurrency.js';
 import { hasCode, MetaferryError } from '../../support/errors.js';
 import { type Connection, type Driver, DuplicateKey } from './drivers/driver.js';
 
-const TRIES_WHEN_LOCKED = 8;
-const TRIES_WHEN_CUT_OFF = 5;
-const TRIES_WHEN_DUPLICATE = 3;
+/** Each kind is counted apart, so that a write which has lost some deadlocks still survives a cut connection. */
+const MOST_TRIES = { locked: 8, cutOff: 5, duplicate: 3 } as const;
 
 export interface Transaction {
   readonly connection: Connection;
@@ -51,14 +50,19 @@ export class Pool {
     return work(connection).finally(() => end('ROLLBACK'));
   }
 
-  /** Runs `work` as one transaction, and again from its start after a deadlock or a cut connection. */
-  async write<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
-    for (let tries = 1; ; tries++) {
+  /**
+   * Runs `work` as one transaction, and again from its start after a deadlock or a cut connection. Work that does no harm
+   * when committed twice may say `isRepeatable`, to be run again after a lost reply to its commit too.
+   */
+  async write<T>(work: (connection: Connection) => Promise<T>, { isRepeatable = false } = {}): Promise<T> {
+    const setbacks = { locked: 0, cutOff: 0, duplicate: 0 };
+    for (;;) {
       try {
-        return await this.#writeOnce(work);
+        return await this.#writeOnce(work, isRepeatable);
       } catch (error) {
-        if (tries >= triesAllowed(error)) throw error;
-        if (!(error instanceof DuplicateKey)) await backOff(tries, hasCode(error, 'unreachable') ? 250 : 20);
+        const setback = setbackOf(error);
+        if (setback === undefined || ++setbacks[setback] >= MOST_TRIES[setback]) throw error;
+        if (setback !== 'duplicate') await backOff(setbacks[setback], setback === 'cutOff' ? 250 : 20);
       }
     }
   }
@@ -67,14 +71,14 @@ export class Pool {
     await Promise.all(this.#idle.splice(0).map((connection) => connection.close()));
   }
 
-  async #writeOnce<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+  async #writeOnce<T>(work: (connection: Connection) => Promise<T>, isRepeatable: boolean): Promise<T> {
     const { connection, end } = await this.begin('write');
     const result = await work(connection).catch(async (error: unknown) => {
       await end('ROLLBACK');
       throw error;
     });
     await end('COMMIT').catch((error: unknown) => {
-      throw hasCode(error, 'unreachable')
+      throw hasCode(error, 'unreachable') && !isRepeatable
         ? new MetaferryError('outcome-unknown', 'the connection was cut during the commit')
         : error;
     });
@@ -92,7 +96,7 @@ export class Pool {
       return connection;
     } catch (error) {
       await connection?.close();
-      const mayRetry = idle || (purpose === 'read' && this.#hasConnected && tries < TRIES_WHEN_CUT_OFF);
+      const mayRetry = idle || (purpose === 'read' && this.#hasConnected && tries < MOST_TRIES.cutOff);
       if (!mayRetry || !hasCode(error, 'unreachable')) throw error;
       if (!idle) await backOff(tries, 250);
       return this.#started(purpose, idle ? tries : tries + 1);
@@ -106,9 +110,9 @@ export class Pool {
   }
 }
 
-function triesAllowed(error: unknown): number {
-  if (hasCode(error, 'throttled')) return TRIES_WHEN_LOCKED;
-  if (hasCode(error, 'unreachable')) return TRIES_WHEN_CUT_OFF;
+function setbackOf(error: unknown): keyof typeof MOST_TRIES | undefined {
+  if (hasCode(error, 'throttled')) return 'locked';
+  if (hasCode(error, 'unreachable')) return 'cutOff';
   // A duplicate key may be a rival's row, which the checks of a second try will see and name.
-  return error instanceof DuplicateKey ? TRIES_WHEN_DUPLICATE : 1;
+  return error instanceof DuplicateKey ? 'duplicate' : undefined;
 }

@@ -1,5 +1,5 @@
 import { Semaphore } from '../../../support/concurrency.js';
-import { hasCode, invalidInput, MetaferryError } from '../../../support/errors.js';
+import { invalidInput } from '../../../support/errors.js';
 import type { Pool } from '../pool.js';
 import { Session } from '../session.js';
 import { named, sql } from '../sql.js';
@@ -51,20 +51,17 @@ export class IdSource {
       if (block.end - block.next < count) {
         // Blocks grow with the run, so a small one leaves small gaps and a large one reserves seldom.
         const size = Math.max(count, Math.min(block.used, LARGEST_BLOCK));
-        const first = await pool
-          .write((connection) => reserve(new Session(session.metastore, connection), table, size))
-          .catch(asRetryable);
+        // A reservation that is made twice only leaves a gap.
+        const first = await pool.write(
+          (connection) => reserve(new Session(session.metastore, connection), table, size),
+          { isRepeatable: true },
+        );
         block = { next: first, end: first + size, used: block.used };
       }
       this.#blocks.set(table, { next: block.next + count, end: block.end, used: block.used + count });
       return block.next;
     });
   }
-}
-
-/** A reservation that may or may not have happened only leaves a gap, so the write that needed it starts again. */
-function asRetryable(error: unknown): never {
-  throw hasCode(error, 'outcome-unknown') ? new MetaferryError('throttled', error.message) : error;
 }
 
 async function reserve(session: Session, table: IdTable, count: number): Promise<number> {
