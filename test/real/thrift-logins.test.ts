@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { siteXml, startHive } from '../servers/hive.js';
+import { FAST_START, siteXml, startHive } from '../servers/hive.js';
 import { program } from '../servers/install.js';
 import { REALM, startKdc } from '../servers/kdc.js';
 import { run } from '../servers/processes.js';
@@ -24,7 +24,7 @@ async function serve(version, settings, javaOptions = []) {
     database: name,
     scratch: scratch(),
     settings,
-    javaOptions: ['-XX:TieredStopAtLevel=1', ...javaOptions],
+    javaOptions: [...FAST_START, ...javaOptions],
   });
   return { address, stop, thrift: `thrift://localhost:${service.port}` };
 }

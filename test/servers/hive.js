@@ -14,7 +14,12 @@ const JAVA_SOURCES = fileURLToPath(new URL('java', import.meta.url));
 const JAVA_OPTIONS = ['-XX:+UseSerialGC', '-Xmx1500m', '-Dfile.encoding=UTF-8'].concat(
   ['java.net', 'java.lang', 'java.util', 'java.nio'].map((name) => `--add-opens=java.base/${name}=ALL-UNNAMED`),
 );
-const FAST_START = '-XX:TieredStopAtLevel=1';
+/** These JVMs live for seconds, most of which go on loading classes. */
+export const FAST_START = [
+  '-XX:TieredStopAtLevel=1',
+  '-XX:+UnlockDiagnosticVMOptions',
+  '-XX:-BytecodeVerificationRemote',
+];
 const jarsIn = (folder) => readdirSync(folder).flatMap((file) => (file.endsWith('.jar') ? [join(folder, file)] : []));
 export const java = async () => (await program('javac', 'default-jdk-headless')).replace(/c$/, '');
 
@@ -88,7 +93,7 @@ export async function startHive({
   scratch,
   settings = {},
   jars = [],
-  javaOptions = [FAST_START],
+  javaOptions = FAST_START,
 }) {
   const port = await freePort();
   const folder = join(scratch, `hive-${database}-${port}`);
@@ -129,7 +134,7 @@ export async function startHive({
 
 /** `call(method, {argument: value})` runs one Thrift method through Hive's generated Java client. */
 export async function hiveClient({ version, port }) {
-  const args = [...JAVA_OPTIONS, FAST_START, '-cp', await classPath(version), 'ThriftCalls', String(port)];
+  const args = [...JAVA_OPTIONS, ...FAST_START, '-cp', await classPath(version), 'ThriftCalls', String(port)];
   const child = spawn(await java(), args, { stdio: ['pipe', 'pipe', 'pipe'] });
   let complaints = '';
   child.stderr.on('data', (text) => {

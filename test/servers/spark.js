@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { java } from './hive.js';
+import { FAST_START, java } from './hive.js';
 import { spark } from './install.js';
 import { freePort, run, startServer } from './processes.js';
 
@@ -14,6 +14,7 @@ async function sparkEnvironment() {
     ...process.env,
     SPARK_LOCAL_IP: '127.0.0.1',
     SPARK_LOCAL_HOSTNAME: 'localhost',
+    JAVA_TOOL_OPTIONS: FAST_START.join(' '),
     PATH: `${process.env.PATH}:${join(await java(), '..')}`,
   };
 }
@@ -26,7 +27,6 @@ export async function startCluster(folder, workers) {
     ...(await sparkEnvironment()),
     SPARK_HOME: home,
     PYSPARK_PYTHON: python,
-    SPARK_DAEMON_JAVA_OPTS: '-XX:TieredStopAtLevel=1',
   };
   const port = await freePort();
   const master = `spark://127.0.0.1:${port}`;
@@ -64,7 +64,6 @@ export async function startCluster(folder, workers) {
     'spark.ui.enabled': false,
     'spark.executor.memory': '512m',
     'spark.log.level': 'WARN',
-    'spark.executor.extraJavaOptions': '-XX:TieredStopAtLevel=1',
   };
   const options = ['--master', master, ...Object.entries(settings).flatMap((pair) => ['--conf', pair.join('=')])];
   return {

@@ -10,7 +10,6 @@ spark = (
     SparkSession.builder.master("local[1]")
     .config("spark.ui.enabled", "false")
     .config("spark.driver.bindAddress", "127.0.0.1")
-    .config("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1")
     .config("spark.sql.shuffle.partitions", "1")
     .config("spark.sql.warehouse.dir", f"{folder}/warehouse")
     .config("spark.hadoop.hive.metastore.uris", metastore)
