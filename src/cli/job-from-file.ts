@@ -1,4 +1,4 @@
-// For `diff`, `plan` and `apply`, which can take their job, or only its logins, from a job file.
+// For `diff`, `plan`, `apply` and `undo`, which can take their job, or only its logins, from a job file.
 import type { Command } from 'commander';
 import type { LoadedJob } from '../job/files/loaded-job.js';
 import type { DiffOptions } from '../job/options.js';

@@ -22,7 +22,10 @@ export class DoubtfulLocations {
 
   /** `name` is that of the database, table or function; for a partition, its table's. */
   look(name: string, { source, after, before }: Placement): void {
-    if (!source || !after || (before === undefined && !this.#target.isOutsideClusters)) return;
+    if (!source || !after || before === after) return;
+    const isStranded = this.#target.isOutsideClusters && isClusterBound(after);
+    // Most partitions end here, before any location is parsed.
+    if (!before && !isStranded) return;
     const place = fileSystemOf(after);
     if (place !== fileSystemOf(source)) return;
     const former = before ? fileSystemOf(before) : place;
@@ -31,7 +34,7 @@ export class DoubtfulLocations {
         `go from ${former} to ${place}, as in the source. If an earlier run mapped them, this one lacks its --map-location.`,
         name,
       );
-    } else if (this.#target.isOutsideClusters && isClusterBound(after) && before !== after) {
+    } else if (isStranded) {
       this.#add(
         `stay in ${place}, which only their own cluster can read. If the files are copied to a bucket, give --map-location.`,
         name,

@@ -103,12 +103,7 @@ export async function planTable(
       name,
       action: write === 'none' ? 'update' : write,
       isView: isView(after) || undefined,
-      madeExternal:
-        (write !== 'none' &&
-          after.type !== current?.type &&
-          !planning.rewriter.keepsManaged &&
-          source.type === 'MANAGED_TABLE') ||
-        undefined,
+      madeExternal: (write !== 'none' && isMadeExternal(planning, source, after, current)) || undefined,
       adopted: (current && write !== 'none' && !ownership.owns(current)) || undefined,
       renamedFrom: current && qualifiedName(current) !== name ? qualifiedName(current) : undefined,
       differences,
@@ -239,6 +234,10 @@ async function hasFilteredPartitions(
     for await (const page of planning.target.partitions(current)) if (!page.every(isSelected)) return true;
   }
   return false;
+}
+
+function isMadeExternal({ rewriter }: Planning, source: Table, after: Table, before: Table | undefined): boolean {
+  return source.type === 'MANAGED_TABLE' && !rewriter.keepsManaged && after.type !== before?.type;
 }
 
 /** Of its files, and of an Avro table's schema. */

@@ -3,7 +3,6 @@
 import type { CatalogFunction, Column, Database, Parameters, Partition, Storage, Table } from '../../model/objects.js';
 import { packSkew } from '../../model/skew-packing.js';
 import { compareText, getOrCreate } from '../../support/collections.js';
-
 import { JsonBytes } from '../../support/json-bytes.js';
 
 const json = JSON.stringify;

@@ -65,23 +65,18 @@ async function tlsOptions({ mode, ca, certificate, key }: TlsSettings): Promise<
 export type FailureKind =
   'login' | 'no-database' | 'privilege' | 'read-only' | 'lock' | 'duplicate' | 'disk' | 'gone' | 'other';
 
-export function serverError(
-  kind: FailureKind,
-  error: unknown,
-  { label, user, password }: ServerAddress,
-): MetaferryError {
+function loginHint({ user, password }: ServerAddress): string {
+  if (user === undefined) return 'Name a user: USER@ before the host, or ?user=USER.';
+  if (password !== undefined) return 'Check the user and the password, and that this host may log in.';
+  return 'Give the password in the address, a password file, METAFERRY_SOURCE_PASSWORD or METAFERRY_TARGET_PASSWORD.';
+}
+
+export function serverError(kind: FailureKind, error: unknown, address: ServerAddress): MetaferryError {
+  const { label } = address;
   const said = messageOf(error).replace(/\.$/, '');
   switch (kind) {
     case 'login':
-      return new MetaferryError(
-        'unauthenticated',
-        `${label} refused the login: ${said}.`,
-        user === undefined
-          ? 'Name a user: USER@ before the host, or ?user=USER.'
-          : password === undefined
-            ? 'Give the password in the address, a password file, METAFERRY_SOURCE_PASSWORD or METAFERRY_TARGET_PASSWORD.'
-            : 'Check the user and the password, and that this host may log in.',
-      );
+      return new MetaferryError('unauthenticated', `${label} refused the login: ${said}.`, loginHint(address));
     case 'no-database':
       return invalidInput(
         `Cannot open ${label}: ${said}.`,
