@@ -1,7 +1,8 @@
 // metaferry beside Hive's own Java client, against one Hive 4 service.
 import { join } from 'node:path';
 import { createMetastore, queryOnce } from '../test/servers/databases.js';
-import { classPath, java, startHive } from '../test/servers/hive.js';
+import { startHive } from '../test/servers/hive.js';
+import { classPath, java } from '../test/servers/hive-classes.js';
 import { fillCatalog } from './catalog.js';
 import { metaferry, printTable, requireEqual, timed } from './measure.js';
 import { withServer } from './yardstick.js';

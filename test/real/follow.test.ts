@@ -3,12 +3,13 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { follow } from '../../src/index.js';
 import { FREELY, following } from '../conformance/following.js';
 import { perform } from '../conformance/replication-scenarios.js';
-import { loggingOptions } from '../servers/hive.js';
-import { json } from '../support/catalogs.js';
+import { loggingOptions } from '../servers/hive-classes.js';
+import { changes, json, newSqlite } from '../support/catalogs.js';
 import { cuttingProxy } from '../support/proxy.js';
 import { eventually } from '../support/waiting.js';
 import { getTable, hivePartition, hiveTable, longStatistics } from './hive-objects.js';
-import { newLiveMetastore, newMetastore } from './metastores.js';
+import { loggedChanges } from './logged-changes.js';
+import { inFullRun, newLiveMetastore, newMetastore } from './metastores.js';
 
 function authorOf(live) {
   const { call } = live.hive;
@@ -46,8 +47,9 @@ function authorOf(live) {
 }
 
 describe.each([
+  ...inFullRun(['2.3', 'mariadb', 'address', 'thrift']),
   ['3.1', 'postgres', 'address', 'thrift'],
-  ['4.0', 'mariadb', 'thrift', 'address'],
+  ['4.2', 'mariadb', 'thrift', 'address'],
 ])('Hive %s on %s', (version, engine, way, otherWay) => {
   let author;
   beforeAll(async () => {
@@ -116,7 +118,29 @@ describe.each([
     ]).toEqual([true, true, [], []]);
   });
 
-  test.each(version === '4.0' ? ['address', 'thrift'] : ['address'])(
+  test.each([way, otherWay])('each kind of event reaches the target without a comparison, by its %s', async (from) => {
+    const [database, target] = [`kinds_${from}`, newSqlite()];
+    const options = ['--policy', database, '--objects', 'database,table,partition,function,statistics'];
+    const catchUp = () => json('follow', author[from], target, '--once', ...options, ...FREELY);
+    await author.createDatabase(database);
+    await perform(author, database, 'a b');
+    for (const day of ['x', 'y/z']) await author.addPartition(`${database}.a`, day);
+    await catchUp();
+    const logged = async () =>
+      (await author.query('SELECT "EVENT_TYPE" FROM "NOTIFICATION_LOG" ORDER BY "EVENT_ID"')).map(
+        (row) => row.EVENT_TYPE,
+      );
+    for (const { type, method, values } of loggedChanges(version, database)) {
+      const before = (await logged()).length;
+      await author.hive.call(method, values);
+      expect((await logged()).slice(before)).toContain(type);
+      const missed = async () => changes(await json('diff', author[from], target, ...options));
+      expect([type, await missed()]).not.toEqual([type, []]);
+      expect([type, await catchUp(), await missed()]).toMatchObject([type, { code: 0, comparisons: 0 }, []]);
+    }
+  });
+
+  test.each(version === '4.2' ? ['address', 'thrift'] : ['address'])(
     'as a target by its %s, a rename keeps the table and its statistics',
     async (into) => {
       const [from, copy] = [`from_${into}`, `copy_${into}`];

@@ -4,7 +4,7 @@ import { changes, json, newSqlite, readTable, snapshotOf } from '../support/cata
 import { catalog, numbers, partitioned, storage, table } from '../support/objects.js';
 import { RICH } from '../support/rich-catalog.js';
 import { getTable, hivePartition, hiveStorage, hiveTable, longStatistics } from './hive-objects.js';
-import { newLiveMetastore } from './metastores.js';
+import { inFullRun, newLiveMetastore } from './metastores.js';
 
 const PRUNE = ['--prune', '--max-drop', '100%'];
 
@@ -12,7 +12,8 @@ describe.each([
   ['2.3', 'mariadb'],
   ['3.1', 'postgres'],
   ['4.0', 'mariadb'],
-  ['4.0', 'postgres'],
+  ['4.2', 'postgres'],
+  ...inFullRun(['4.0', 'postgres'], ['4.2', 'mariadb']),
 ])('Hive %s on %s', (version, engine) => {
   let live;
   let hive;

@@ -8,6 +8,9 @@ import { metastoreDamage } from '../support/metastore-damage.js';
 
 export const { servers, tls } = inject('real');
 
+/** These cases, unless `METAFERRY_TEST_PAIRS=few` asks for a shorter run. */
+export const inFullRun = (...cases) => (process.env.METAFERRY_TEST_PAIRS === 'few' ? [] : cases);
+
 /** The parameters that Hive's service sets by itself. */
 export const SERVER_SET = [
   'transient_lastDdlTime',

@@ -1,19 +1,18 @@
 import { conformance } from '../conformance/suite.js';
-import { newMetastore } from './metastores.js';
+import { inFullRun, newMetastore } from './metastores.js';
 
-const EVERY_PAIR = ['mariadb', 'mysql', 'postgres'].flatMap((engine) =>
-  ['2.3', '3.1', '4.0'].map((version) => [engine, version]),
-);
-/** With the case below, these still meet each database and each schema. */
-const FEW_PAIRS = [
+/** The shorter run still meets each database and each schema. */
+const CASES = [
   ['mariadb', '2.3'],
+  ['mariadb', '3.1', { lowerCase: true }],
   ['mysql', '4.0'],
   ['postgres', '2.3'],
-  ['postgres', '4.0'],
-];
-const CASES = [
-  ...(process.env.METAFERRY_TEST_PAIRS === 'few' ? FEW_PAIRS : EVERY_PAIR),
-  ['mariadb', '3.1', { lowerCase: true }],
+  ['postgres', '4.2'],
+  ...inFullRun(
+    ...['3.1', '4.0', '4.2'].map((version) => ['mariadb', version]),
+    ...['2.3', '3.1', '4.2'].map((version) => ['mysql', version]),
+    ...['3.1', '4.0'].map((version) => ['postgres', version]),
+  ),
 ];
 
 for (const [engine, version, options] of CASES) {

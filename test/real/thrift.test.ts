@@ -28,11 +28,12 @@ import {
   readStatistics,
   STATISTICS,
 } from '../support/statistics.js';
-import { newLiveMetastore } from './metastores.js';
+import { inFullRun, newLiveMetastore } from './metastores.js';
 
 const PRUNE = ['--prune', '--max-drop', '100%'];
 
-describe.each(['2.3', '3.1', '4.0'])('Hive %s', (version) => {
+describe.each(['2.3', '3.1', '4.0', ...inFullRun('4.2')])('Hive %s', (version) => {
+  const isHive4 = version.startsWith('4');
   let live;
   const syncTo = async (target, objects, ...flags) => json('sync', await snapshotOf(objects), target, ...flags);
   const sync = (objects, ...flags) => syncTo(live.thrift, objects, ...flags);
@@ -96,17 +97,13 @@ describe.each(['2.3', '3.1', '4.0'])('Hive %s', (version) => {
     expect((await sync(catalog(iceberg(2)))).code).toBe(0);
     const commitOfOurRival = () =>
       live.query(`UPDATE "TABLE_PARAMS" SET "PARAM_VALUE" = 'theirs' WHERE "PARAM_KEY" = 'metadata_location'`);
-    const proxy = await meddlingProxy(
-      live.service.port,
-      version === '4.0' ? /alter_table/ : /\x04lock/,
-      commitOfOurRival,
-    );
+    const proxy = await meddlingProxy(live.service.port, isHive4 ? /alter_table/ : /\x04lock/, commitOfOurRival);
     const report = await syncTo(`thrift://127.0.0.1:${proxy.port}`, catalog(iceberg(3))).finally(proxy.close);
     expect(notices(report, 'conflict')).toEqual(['conflict conflict shop.ice']);
     expect((await readTable(live.address, 'shop.ice')).parameters.metadata_location).toBe('theirs');
   });
 
-  if (version === '4.0')
+  if (isHive4)
     test('a table of more partitions than 16 bits count is read whole', async () => {
       await put(live.address, catalog(partitioned('shop.visits', numbers(33_000))));
       expect(await json('diff', live.address, live.thrift)).toMatchObject({
@@ -115,7 +112,7 @@ describe.each(['2.3', '3.1', '4.0'])('Hive %s', (version) => {
       });
     });
 
-  if (version === '4.0')
+  if (isHive4)
     test('the plan says that the server will make a managed table an external one that purges', async () => {
       const objects = catalog(table('shop.carts', { type: 'MANAGED_TABLE' }));
       expect((await sync(objects, '--keep-managed')).notices).toMatchObject([
@@ -134,7 +131,7 @@ describe.each(['2.3', '3.1', '4.0'])('Hive %s', (version) => {
     const proxy = await meddlingProxy(live.service.port, /^/, () => {}, unknown);
     const report = await syncTo(`thrift://127.0.0.1:${proxy.port}`, objects).finally(proxy.close);
     // Hive 4 has no older call to fall back on.
-    expect([report.code, changes(report)]).toEqual([version === '4.0' ? 4 : 0, []]);
+    expect([report.code, changes(report)]).toEqual([isHive4 ? 4 : 0, []]);
   });
 
   test('what the server changes is no difference on the next run', async () => {

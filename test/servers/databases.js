@@ -125,13 +125,31 @@ const SCHEMA_SCRIPTS = {
   2.3: ['hive-schema-1.2.0', ...UPGRADES_TO_2_3.map((step) => `upgrade-${step}`)],
   3.1: ['hive-schema-3.1.0'],
   '4.0': ['hive-schema-4.0.0'],
+  4.2: ['hive-schema-4.0.0'],
 };
+
+/** No artifact that the tests install has the scripts after 4.0. These are their changes to tables and columns. */
+function changesUpTo42(dialect) {
+  const drop = (table, ...columns) => columns.map((column) => `ALTER TABLE "${table}" DROP COLUMN "${column}";`);
+  return [
+    ...(dialect === 'mysql' ? ["SET sql_mode = 'ANSI_QUOTES';"] : []),
+    ...drop('TAB_COL_STATS', 'CAT_NAME', 'DB_NAME', 'TABLE_NAME'),
+    ...drop('PART_COL_STATS', 'CAT_NAME', 'DB_NAME', 'TABLE_NAME', 'PARTITION_NAME'),
+    'CREATE TABLE "CATALOG_PARAMS" ("CTLG_ID" BIGINT, "PARAM_KEY" VARCHAR(180), "PARAM_VALUE" VARCHAR(4000));',
+    `UPDATE "VERSION" SET "SCHEMA_VERSION" = '4.2.0';`,
+  ];
+}
 
 /** Creates a database and runs Hive's own schema scripts in it. `edit` may change their text first. */
 export async function createMetastore(server, name, version, edit = (script) => script) {
   const dialect = server.engine === 'postgres' ? 'postgres' : 'mysql';
-  const scripts = join(await hiveDistribution(version === '4.0' ? '4.0' : '3.1'), 'scripts/metastore/upgrade', dialect);
+  const scripts = join(
+    await hiveDistribution(version.startsWith('4') ? '4.0' : '3.1'),
+    'scripts/metastore/upgrade',
+    dialect,
+  );
   const text = SCHEMA_SCRIPTS[version].map((script) => readFileSync(join(scripts, `${script}.${dialect}.sql`), 'utf8'));
+  if (version === '4.2') text.push(...changesUpTo42(dialect));
   await queryOnce(server, undefined, `CREATE DATABASE "${name}"${dialect === 'mysql' ? ' CHARACTER SET latin1' : ''}`);
   const { args, env } = toolLogin(server, name);
   const strict = dialect === 'postgres' ? ['-q', '-v', 'ON_ERROR_STOP=1'] : [];

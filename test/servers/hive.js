@@ -1,16 +1,13 @@
 // Real Hive Metastore services, and Hive's own Java client as a reader and writer independent of ours.
 import { spawn } from 'node:child_process';
-import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
 import { PASSWORD, USER } from './databases.js';
-import { cached, hiveDistribution, mavenArtifact, program, spark } from './install.js';
-import { freePort, portIsOpen, run, startServer } from './processes.js';
+import { classPath, java } from './hive-classes.js';
+import { freePort, portIsOpen, startServer } from './processes.js';
 
-const JAVA_SOURCES = fileURLToPath(new URL('java', import.meta.url));
 const JAVA_OPTIONS = ['-XX:+UseSerialGC', '-Xmx1500m', '-Dfile.encoding=UTF-8'].concat(
   ['java.net', 'java.lang', 'java.util', 'java.nio'].map((name) => `--add-opens=java.base/${name}=ALL-UNNAMED`),
 );
@@ -20,53 +17,6 @@ export const FAST_START = [
   '-XX:+UnlockDiagnosticVMOptions',
   '-XX:-BytecodeVerificationRemote',
 ];
-const jarsIn = (folder) => readdirSync(folder).flatMap((file) => (file.endsWith('.jar') ? [join(folder, file)] : []));
-export const java = async () => (await program('javac', 'default-jdk-headless')).replace(/c$/, '');
-
-/** Spark's jars hold Hive 2.3.9; the later distributions borrow Hadoop and its helpers from them. */
-export async function classPath(version) {
-  const sparkJars = jarsIn((await spark()).jars);
-  const drivers = [
-    await mavenArtifact('org.mariadb.jdbc:mariadb-java-client:2.7.12'),
-    await mavenArtifact('org.postgresql:postgresql:42.7.4'),
-  ];
-  const borrowed =
-    /\/(hadoop-client|commons-(logging|cli|io|collections|codec|lang-)|httpclient|jakarta.servlet-api|gson)[^/]*$/;
-  const own =
-    version === '2.3'
-      ? sparkJars
-      : [
-          ...jarsIn(join(await hiveDistribution(version), 'lib')),
-          ...sparkJars.filter((jar) => borrowed.test(jar)),
-          await mavenArtifact('org.slf4j:slf4j-api:1.7.36'),
-          await mavenArtifact('org.apache.hadoop:hadoop-hdfs:3.3.4'),
-        ];
-  const jars = [...drivers, ...own].join(':');
-  const sources = readdirSync(JAVA_SOURCES, { recursive: version === '4.0' }).flatMap((file) =>
-    file.endsWith('.java') ? join(JAVA_SOURCES, file) : [],
-  );
-  const digest = createHash('sha256').update(sources.map((file) => readFileSync(file)).join());
-  const classes = await cached(`classes-${version}-${digest.digest('hex').slice(0, 10)}`, async (folder) =>
-    run(`${await java()}c`, ['-proc:none', '-nowarn', '-cp', jars, '-d', folder, ...sources]),
-  );
-  return `${classes}:${jars}`;
-}
-
-/** What makes a service fill its notification log. */
-export async function loggingOptions(version) {
-  const listener = version === '4.0' ? 'LoggingListener' : 'org.apache.hive.hcatalog.listener.DbNotificationListener';
-  const artifacts =
-    version === '4.0'
-      ? []
-      : ['org.apache.hive.hcatalog:hive-hcatalog-server-extensions:3.1.3', 'org.apache.hive:hive-exec:3.1.3'];
-  return {
-    settings: {
-      'hive.metastore.transactional.event.listeners': listener,
-      'hive.metastore.event.db.notification.api.auth': false,
-    },
-    jars: await Promise.all(artifacts.map(mavenArtifact)),
-  };
-}
 
 export function siteXml(settings) {
   const text = (value) => String(value).replaceAll('&', '&amp;');
@@ -128,14 +78,14 @@ export async function startHive({
     ...['-cp', [folder, await classPath(version), ...jars].join(':'), 'LoopbackMetastore', '-p', String(port)],
   ];
   const log = join(folder, 'service.log');
-  const stop = await startServer(await java(), args, { log, cwd: folder, ready: () => portIsOpen(port) });
+  const stop = await startServer(await java(version), args, { log, cwd: folder, ready: () => portIsOpen(port) });
   return { service: { version, port, server, database, log }, stop };
 }
 
 /** `call(method, {argument: value})` runs one Thrift method through Hive's generated Java client. */
 export async function hiveClient({ version, port }) {
   const args = [...JAVA_OPTIONS, ...FAST_START, '-cp', await classPath(version), 'ThriftCalls', String(port)];
-  const child = spawn(await java(), args, { stdio: ['pipe', 'pipe', 'pipe'] });
+  const child = spawn(await java(version), args, { stdio: ['pipe', 'pipe', 'pipe'] });
   let complaints = '';
   child.stderr.on('data', (text) => {
     complaints += text;

@@ -2,7 +2,8 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { FAST_START, java } from './hive.js';
+import { FAST_START } from './hive.js';
+import { java } from './hive-classes.js';
 import { spark } from './install.js';
 import { freePort, run, startServer } from './processes.js';
 
