@@ -70,7 +70,10 @@ export class LogFeed implements Feed {
       const problem = markHiveEvent(entry, into);
       if (problem) unreadable.push(`event ${entry.id} (${entry.type}): ${problem}`);
     }
-    if (last) this.silence = undefined;
+    if (last && this.silence) {
+      into.everything ??= 'the log has come on, and tells nothing of the time before';
+      this.silence = undefined;
+    }
     return { cursor: next, events: fresh.length, unreadable, hasMore: next.id < lastId };
   }
 

@@ -223,6 +223,35 @@ test('a source without events is compared from time to time, and that is said', 
   expect((await cli('follow', silent.address, newSqlite(), '--once')).stderr).toContain('DbNotificationListener');
 });
 
+describe('what changed before the log came on reaches the target', () => {
+  const changeAndThenLog = async (author) => {
+    await put(author.address, catalog(table('shop.unlogged')));
+    await author.create('shop.logged');
+  };
+
+  test('at the next start', async () => {
+    const [author, target] = [await loggedMetastore(), newSqlite()];
+    const comparisons = async () => (await json('follow', author.address, target, '--once')).comparisons;
+    await comparisons();
+    await changeAndThenLog(author);
+    expect([await comparisons(), await comparisons()]).toEqual([1, 0]);
+    expect(await tableNames(target)).toEqual(['shop.logged', 'shop.unlogged']);
+  });
+
+  test('at its first event', async () => {
+    const [author, target, stop, log] = [await loggedMetastore(), newSqlite(), new AbortController(), []];
+    onTestFinished(() => stop.abort());
+    const running = follow({ source: author.address, target, signal: stop.signal, onLog: (event) => log.push(event) });
+    await eventually(() => expect(log.map(({ event }) => event)).toContain('no-feed'));
+    await changeAndThenLog(author);
+    await eventually(async () => expect(await tableNames(target)).toEqual(['shop.logged', 'shop.unlogged']));
+    await author.create('shop.later');
+    await eventually(async () => expect(await tableNames(target)).toContain('shop.later'));
+    stop.abort();
+    expect(await running).toMatchObject({ status: 'done', comparisons: 2 });
+  });
+});
+
 test('as a service: metrics, a reloaded policy, a broken file, SIGHUP and SIGTERM', async () => {
   const { author, target, happen } = await started('a b');
   const file = join(scratch(), 'jobs.yml');
