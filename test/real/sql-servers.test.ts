@@ -73,6 +73,13 @@ describe.each(['mariadb', 'mysql', 'postgres'])('%s', (engine) => {
     }
   });
 
+  test('an unknown user is a refused login, whichever method the server pretends that it has', async () => {
+    for (let attempt = 0; attempt < 20; attempt++) {
+      const { code, stderr } = await cli('ls', address.replace(/\/\/[^:]*:/, `//unknown${attempt}:`));
+      expect([code, stderr]).toEqual([1, expect.stringMatching(/refused the login.*Check the user/s)]);
+    }
+  });
+
   test("verifies the server's certificate and name as asked", async () => {
     const stranger = await makeCertificate(scratch());
     const outcome = async (host, settings) => {

@@ -10,7 +10,8 @@ import { type ColumnInfo, type Connection, type Driver, hex, insertStatements, t
 import { CONNECT_TIMEOUT_MS, connectToAny, type FailureKind, NoTls, serverError, type TlsOptions } from './servers.js';
 
 const FAILURES: readonly [FailureKind, readonly number[]][] = [
-  ['login', [1045, 1130, 1251, 1698, 1862, 3118, 3159, 4151]],
+  // MySQL gives an unknown user a login method at random, and answers 1524 where that one is turned off.
+  ['login', [1045, 1130, 1251, 1524, 1698, 1862, 3118, 3159, 4151]],
   ['no-database', [1044, 1049]],
   ['privilege', [1142, 1143, 1227]],
   ['read-only', [1290, 1792, 1836]],
