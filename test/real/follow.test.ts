@@ -118,27 +118,30 @@ describe.each([
     ]).toEqual([true, true, [], []]);
   });
 
-  test.each([way, otherWay])('each kind of event reaches the target without a comparison, by its %s', async (from) => {
-    const [database, target] = [`kinds_${from}`, newSqlite()];
-    const options = ['--policy', database, '--objects', 'database,table,partition,function,statistics'];
-    const catchUp = () => json('follow', author[from], target, '--once', ...options, ...FREELY);
-    await author.createDatabase(database);
-    await perform(author, database, 'a b');
-    for (const day of ['x', 'y/z']) await author.addPartition(`${database}.a`, day);
-    await catchUp();
-    const logged = async () =>
-      (await author.query('SELECT "EVENT_TYPE" FROM "NOTIFICATION_LOG" ORDER BY "EVENT_ID"')).map(
-        (row) => row.EVENT_TYPE,
-      );
-    for (const { type, method, values } of loggedChanges(version, database)) {
-      const before = (await logged()).length;
-      await author.hive.call(method, values);
-      expect((await logged()).slice(before)).toContain(type);
-      const missed = async () => changes(await json('diff', author[from], target, ...options));
-      expect([type, await missed()]).not.toEqual([type, []]);
-      expect([type, await catchUp(), await missed()]).toMatchObject([type, { code: 0, comparisons: 0 }, []]);
-    }
-  });
+  test.each([way, ...inFullRun(otherWay)])(
+    'each kind of event reaches the target without a comparison, by its %s',
+    async (from) => {
+      const [database, target] = [`kinds_${from}`, newSqlite()];
+      const options = ['--policy', database, '--objects', 'database,table,partition,function,statistics'];
+      const catchUp = () => json('follow', author[from], target, '--once', ...options, ...FREELY);
+      await author.createDatabase(database);
+      await perform(author, database, 'a b');
+      for (const day of ['x', 'y/z']) await author.addPartition(`${database}.a`, day);
+      await catchUp();
+      const logged = async () =>
+        (await author.query('SELECT "EVENT_TYPE" FROM "NOTIFICATION_LOG" ORDER BY "EVENT_ID"')).map(
+          (row) => row.EVENT_TYPE,
+        );
+      for (const { type, method, values } of loggedChanges(version, database)) {
+        const before = (await logged()).length;
+        await author.hive.call(method, values);
+        expect((await logged()).slice(before)).toContain(type);
+        const missed = async () => changes(await json('diff', author[from], target, ...options));
+        expect([type, await missed()]).not.toEqual([type, []]);
+        expect([type, await catchUp(), await missed()]).toMatchObject([type, { code: 0, comparisons: 0 }, []]);
+      }
+    },
+  );
 
   test.each(version === '4.2' ? ['address', 'thrift'] : ['address'])(
     'as a target by its %s, a rename keeps the table and its statistics',

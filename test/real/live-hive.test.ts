@@ -12,8 +12,7 @@ describe.each([
   ['2.3', 'mariadb'],
   ['3.1', 'postgres'],
   ['4.0', 'mariadb'],
-  ['4.2', 'postgres'],
-  ...inFullRun(['4.0', 'postgres'], ['4.2', 'mariadb']),
+  ...inFullRun(['4.0', 'postgres'], ['4.2', 'mariadb'], ['4.2', 'postgres']),
 ])('Hive %s on %s', (version, engine) => {
   let live;
   let hive;

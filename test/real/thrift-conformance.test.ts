@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe } from 'vitest';
 import { conformance } from '../conformance/suite.js';
 import { inFullRun, newLiveMetastore, SERVER_SET } from './metastores.js';
 
-describe.each(['2.3', '3.1', ...inFullRun('4.0'), '4.2'])('Hive %s', (version) => {
+describe.each(['2.3', ...inFullRun('3.1', '4.0'), '4.2'])('Hive %s', (version) => {
   let live;
   beforeAll(async () => {
     // The generated catalogs change columns' types, which Hive refuses by default.

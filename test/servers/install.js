@@ -60,8 +60,9 @@ export async function mavenArtifact(coordinates) {
   const folder = await cached(coordinates.split(':').slice(1, 3).join('-'), async (into) => {
     const goal = 'org.apache.maven.plugins:maven-dependency-plugin:2.8:copy';
     const mvn = await program('mvn', 'maven');
+    const env = { MAVEN_OPTS: '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC', ...process.env };
     mavenQueue = mavenQueue.then(() =>
-      run(mvn, ['-q', '-B', goal, `-Dartifact=${coordinates}`, `-DoutputDirectory=${into}`], { cwd: into }),
+      run(mvn, ['-q', '-B', goal, `-Dartifact=${coordinates}`, `-DoutputDirectory=${into}`], { cwd: into, env }),
     );
     await mavenQueue;
   });
@@ -79,7 +80,7 @@ export function pythonEnvironment(name, ...packages) {
       await aptInstall(['python3-venv']);
       await run(python, ['-m', 'venv', folder]);
     });
-    await run(join(folder, 'bin/pip'), ['install', '-q', ...packages]);
+    await run(join(folder, 'bin/pip'), ['install', '-q', '--no-compile', ...packages]);
   });
 }
 
